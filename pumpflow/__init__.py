@@ -1,0 +1,1 @@
+"""Fault diagnosis for fleets of hydraulic pumps and aero engines."""

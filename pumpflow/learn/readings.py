@@ -1,0 +1,37 @@
+"""The rows of features that models learn from and judge."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pumpflow.settings.base import Kind
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A row a window or snapshot, all finite: by unit, and in time order within a unit.
+
+    A *reading* is what gets one verdict: a waveform's windows together, or one snapshot.
+    """
+
+    kind: Kind
+    names: tuple[str, ...]
+    """The features' names; for a snapshot fleet, the sensors'."""
+    values: NDArray[np.floating]
+    """Shape (rows, features)."""
+    reading: NDArray[np.integer]
+    """Never decreasing; rows with one number share a verdict."""
+    unit: NDArray[np.object_]
+    """Empty text where the unit is not known."""
+    file: NDArray[np.object_]
+    """The recording's name within its unit's folder."""
+    row: NDArray[np.integer]
+    """The window's or snapshot's number within its recording."""
+    label: NDArray[np.object_]
+    """Empty text where there is none."""
+
+    def take(self, rows: NDArray[np.integer] | NDArray[np.bool_]) -> Self:
+        """The given rows alone."""
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[2:]})

@@ -1,0 +1,29 @@
+"""The one type that every format is read into."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A file's channels, in the units that the file states. Times are UTC."""
+
+    channels: tuple[str, ...]
+    units: tuple[str | None, ...]
+    values: NDArray[np.floating]
+    """Shape (channels, samples); a snapshot is one sample. NaN where a value is missing."""
+    sample_rate_hz: float | None = None
+    started: np.datetime64 | None = None
+    """When the first sample was taken, if the content says so."""
+    times: NDArray[np.datetime64] | None = None
+    """Each snapshot's time, NaT where it has none."""
+    labels: NDArray[np.object_] | None = None
+    """The `label` column, tidied, with "" where a row has none."""
+    gaps: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
+    """The samples that follow a jump in time."""
+    skipped: tuple[str, ...] = ()
+    """What the file holds that is not a channel, each with its reason."""
+    findings: tuple[str, ...] = ()
+    """What is wrong with the file, though the rest of it can be used."""
