@@ -1,0 +1,1 @@
+"""Speed and memory targets, each measured beside its peer. `make bench` runs them all."""

@@ -1,0 +1,47 @@
+"""What the commands share: their common parameters, and printing that keeps users' text as text."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+ProjectArgument = Annotated[Path, typer.Argument(metavar="PROJECT", help="The folder with pumpflow.toml.")]
+FleetOption = Annotated[str | None, typer.Option("--fleet", metavar="NAME", help="One fleet of the project.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """The text with the characters that a terminal would obey spelled out."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def echo(text: object = "") -> None:
+    print(printable(text))
+
+
+def warn(text: object) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def print_json(line: Mapping[str, object]) -> None:
+    print(json.dumps(line, default=str))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    """Aligned columns, a line a row whatever the terminal's width, so that `grep` works on them."""
+    from rich.cells import cell_len
+
+    lines = [list(headers), *(["" if cell is None else printable(cell) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * min(width, 40) for width in widths])
+    if title:
+        echo(title)
+    for line in lines:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        print("  ".join(cells).rstrip())

@@ -1,0 +1,181 @@
+"""A project's `pumpflow.toml`, and the places that it names."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar, cast
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, ValidationError
+
+from pumpflow.errors import PumpflowError
+from pumpflow.settings.base import Kind, Settings
+from pumpflow.settings.learning import Recipe
+from pumpflow.settings.reading import ReadOptions
+
+FILE_NAME = "pumpflow.toml"
+
+FleetName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
+Part = TypeVar("Part", bound=Settings)
+
+
+class EEMDOptions(Settings):
+    """The arguments of `pumpflow.eemd`."""
+
+    n_imfs: int = Field(8, ge=1, le=20)
+    trials: int = Field(100, ge=1, le=10_000)
+    noise: float = Field(0.2, ge=0)
+    sifts: int = Field(10, ge=1, le=1000)
+    seed: NonNegativeInt = 0
+    engine: Literal["compiled", "pyemd"] = "compiled"
+
+
+class FleetSettings(ReadOptions, Recipe):
+    """A `[fleets.NAME]` table."""
+
+    kind: Kind
+    recordings: str | None = None
+    fleet_rate_hz: PositiveFloat | None = None
+    window_s: PositiveFloat = 0.5
+    eemd: EEMDOptions = EEMDOptions()
+    keep_imfs: NonNegativeInt | None = None
+    baseline_readings: PositiveInt | None = None
+    schedule: str = "0 2 * * *"
+    silent_after_days: PositiveFloat = 14
+
+    def part(self, group: type[Part]) -> Part:
+        """The keys that belong to one of this table's groups."""
+        return group(**{key: getattr(self, key) for key in group.model_fields})
+
+
+class ProjectSettings(Settings):
+    """The whole of `pumpflow.toml`."""
+
+    fleets: dict[FleetName, FleetSettings] = Field(min_length=1)
+    store: str = "store"
+    reports: str = "reports"
+    dask_scheduler: str | None = None
+    workers: PositiveInt | None = None
+    settle_s: float = Field(10, ge=0)
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """Machines of one type, which share a model."""
+
+    name: str
+    settings: FleetSettings
+    project: "Project"
+
+    @property
+    def kind(self) -> Kind:
+        return self.settings.kind
+
+    @cached_property
+    def reading(self) -> ReadOptions:
+        return self.settings.part(ReadOptions)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.settings.part(Recipe)
+
+    @cached_property
+    def recordings(self) -> Path:
+        return self.project.locate(self.settings.recordings or self.name)
+
+    @property
+    def reports(self) -> Path:
+        return self.project.locate(self.project.settings.reports) / self.name
+
+
+@dataclass(frozen=True)
+class Project:
+    """A folder with a `pumpflow.toml`."""
+
+    folder: Path
+    settings: ProjectSettings
+
+    @property
+    def fleets(self) -> list[Fleet]:
+        return [Fleet(name, settings, self) for name, settings in self.settings.fleets.items()]
+
+    @property
+    def store(self) -> Path:
+        return self.locate(self.settings.store)
+
+    @property
+    def local(self) -> Path:
+        """Where locks and Dagster's history go, since neither works on an object store."""
+        return self.folder / "store" if "://" in self.settings.store else self.store
+
+    def locate(self, location: str) -> Path:
+        return locate(location, self.folder)
+
+    def fleet(self, name: str | None = None) -> Fleet:
+        """The named fleet, or the only one."""
+        matches = self.select(name)
+        if len(matches) > 1:
+            raise PumpflowError(f"choose a fleet with --fleet: {', '.join(self.settings.fleets)}")
+        return matches[0]
+
+    def select(self, name: str | None) -> list[Fleet]:
+        """The named fleet, or all of them."""
+        if name is not None and name not in self.settings.fleets:
+            raise PumpflowError(
+                f"there is no fleet {name!r}; the fleets are {', '.join(self.settings.fleets)}"
+            )
+        return [fleet for fleet in self.fleets if name in (None, fleet.name)]
+
+
+def locate(location: str, base: Path = Path()) -> Path:
+    """A path from `base`, or an fsspec URL behind the same interface."""
+    if "://" not in location:
+        return base / Path(location).expanduser()
+    from upath import UPath
+
+    try:
+        # Other processes write there too, so a remembered listing would be stale.
+        remote = UPath(location, use_listings_cache=False)
+        remote.fs  # noqa: B018 - a missing driver shows here, not in the middle of a run
+    except (ImportError, ValueError) as error:
+        raise PumpflowError(f"{location}: {error}") from error
+    return cast(Path, remote)
+
+
+def load_project(folder: str | os.PathLike[str]) -> Project:
+    """Read and check a project's settings."""
+    folder = Path(folder).resolve()
+    folder = folder.parent if folder.name == FILE_NAME else folder
+    file = folder / FILE_NAME
+    try:
+        project = Project(folder, ProjectSettings(**tomllib.loads(file.read_text(encoding="utf-8-sig"))))
+    except (FileNotFoundError, NotADirectoryError):
+        raise PumpflowError(f"{file} does not exist; `pumpflow init {folder}` writes one") from None
+    except ValidationError as error:
+        raise PumpflowError("\n".join(f"{file}: {line}" for line in _explain(error))) from None
+    except ValueError as error:
+        raise PumpflowError(f"{file}: {error}") from None
+    for fleet in project.fleets:
+        _check(fleet, file)
+    return project
+
+
+def _explain(error: ValidationError) -> list[str]:
+    return [
+        f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg'].removeprefix('Value error, ')}"
+        for problem in error.errors()
+    ]
+
+
+def _check(fleet: Fleet, file: Path) -> None:
+    if fleet.kind == "vibration" and fleet.settings.conditions:
+        raise PumpflowError(f"{file}: fleets.{fleet.name}.conditions is for snapshot fleets only")
+    recordings = os.path.normpath(str(fleet.recordings))
+    for derived in (fleet.project.store / fleet.name, fleet.reports):
+        paths = [Path(recordings), Path(os.path.normpath(str(derived)))]
+        if paths[0].is_relative_to(paths[1]) or paths[1].is_relative_to(paths[0]):
+            raise PumpflowError(
+                f"{file}: {derived} overlaps the recordings of {fleet.name}, which are never written to; "
+                "set `recordings`, `store` or `reports` to another place"
+            )
