@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: cutting waveforms into windows, decomposing them, and measuring their features."""
