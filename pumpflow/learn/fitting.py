@@ -1,0 +1,105 @@
+"""What the estimators share while they fit: a classifier's interface, sampling by class, and landmarks."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pumpflow.learn.fitted import Machines, Prototypes
+from pumpflow.learn.kernels import Floats, Kernel, chunks
+from pumpflow.settings.base import Settings
+
+Indices = NDArray[np.intp]
+ClassWeight = Literal["balanced"] | dict[Any, float] | None
+
+FLOATS = (np.float64, np.float32)
+EXACT_ROWS = 2000
+"""The most rows whose whole kernel matrix is used."""
+LANDMARKS = 1000
+"""The rows that stand in for a larger training set."""
+
+_LEAST_EIGENVALUE = 1e-9
+"""Against the largest. Moments square the kernel, so smaller directions would hold only rounding."""
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A classifier that predicts through its `fitted_`."""
+
+    class_weight: ClassWeight
+    fitted_: Machines | Prototypes
+
+    def decision_function(self, X: ArrayLike) -> Floats:
+        """Shape (rows, classes); for two classes (rows,), positive for the second."""
+        scores = self._scores(X)
+        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The class with the largest score."""
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _scores(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self.fitted_.scores(validate_data(self, X, dtype=FLOATS, reset=False))
+
+    def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Indices, Floats]:
+        """The rows, each row's place in `classes_`, and each class's weight."""
+        rows, labels = validate_data(self, X, y, dtype=FLOATS)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        return rows, codes, compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
+
+
+def check_parameters(estimator: BaseEstimator, options: type[Settings]) -> None:
+    """Hold an estimator to the limits of its table in the settings."""
+    options(**{key: value for key, value in vars(estimator).items() if key in options.model_fields})
+
+
+def sample_by_class(codes: Indices, size: int, rng: np.random.RandomState) -> Indices:
+    """At most `size` rows, in order, but one or more of every class. The largest classes give up rows first."""
+    members = sorted((np.flatnonzero(codes == code) for code in np.unique(codes)), key=len)
+    taken = []
+    for done, rows in enumerate(members):
+        taken.append(rng.permutation(rows)[: max(size // (len(members) - done), 1)])
+        size -= len(taken[-1])
+    return np.sort(np.concatenate(taken))
+
+
+@dataclass(frozen=True)
+class Nystroem:
+    """Features φ(x) = k(x, landmarks) · basis, whose inner products approximate the kernel.
+
+    Of an indefinite kernel they keep the positive part. See Williams and Seeger (2001).
+    """
+
+    kernel: Kernel
+    landmarks: Floats
+    basis: Floats
+    centre: Floats
+    """The landmarks' mean kernel. Sums are taken about it, so that little cancels in a scatter matrix."""
+
+    @classmethod
+    def on(cls, kernel: Kernel, landmarks: Floats) -> "Nystroem":
+        gram = kernel(landmarks, landmarks)
+        values, vectors = np.linalg.eigh(gram)
+        kept = values > _LEAST_EIGENVALUE * np.abs(values).max()
+        return cls(kernel, landmarks, vectors[:, kept] / np.sqrt(values[kept]), gram.mean(axis=0))
+
+    def sums(self, X: Floats, rows: Indices) -> tuple[Floats, Floats]:
+        """Σ d and Σ d dᵀ over the rows, a chunk at a time, where d = k(x, landmarks) − centre."""
+        first, second = np.zeros(len(self.centre)), np.zeros((len(self.centre),) * 2)
+        for chunk in chunks(len(rows), max(self.landmarks.shape)):
+            deviations = self.kernel(X[rows[chunk]], self.landmarks)
+            deviations -= self.centre
+            first += deviations.sum(axis=0)
+            second += deviations.T @ deviations
+        return first, second
+
+    def scatter(self, count: float, first: Floats, second: Floats) -> Floats:
+        """The scatter matrix of φ about its mean, from the `sums` of `count` rows."""
+        return self.basis.T @ (second - np.outer(first, first) / count) @ self.basis

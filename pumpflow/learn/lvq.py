@@ -1,0 +1,117 @@
+"""Learning vector quantisation (LVQ): a few prototypes a class, and the nearest one decides."""
+
+from typing import Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+from sklearn.cluster import KMeans
+from sklearn.utils import check_random_state
+
+from pumpflow.learn.fitted import Prototypes
+from pumpflow.learn.fitting import Classifier, ClassWeight, Indices, check_parameters
+from pumpflow.learn.kernels import Floats
+from pumpflow.settings.steps import LVQOptions, Rule
+
+_RATE = 0.03
+_WINDOW = 0.3
+"""The relative width of the band around a border in which LVQ2 and LVQ2.1 learn."""
+_STEPS = {"lvq1": 200, "lvq2": 200, "lvq2.1": 50}
+"""For each prototype. LVQ2.1 drives prototypes apart without end, so it is stopped early."""
+_KMEANS_ROWS = 2000
+
+
+class LVQ(Classifier):
+    """LVQ (Kohonen, 1995), started from each class's k-means. Training time hardly grows with the rows.
+
+    Parameters
+    ----------
+    rule : "lvq1", or "lvq2" or "lvq2.1". Those two only refine borders, so they follow a run of LVQ1.
+    prototypes : how many a class. A class with fewer distinct rows has one for each.
+    class_weight : "balanced" presents every class equally often; or a weight for each class.
+    random_state : seeds k-means and the order of the rows.
+
+    Attributes
+    ----------
+    classes_ : the labels, sorted.
+    fitted_ : the `Prototypes` that predict.
+
+    Examples
+    --------
+    >>> LVQ().fit([[0.0], [0.1], [1.0]], ["low", "low", "top"]).predict([[0.8]]).tolist()
+    ['top']
+    """
+
+    def __init__(
+        self,
+        rule: Rule = "lvq2",
+        prototypes: int = 4,
+        class_weight: ClassWeight = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.rule = rule
+        self.prototypes = prototypes
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Place the prototypes among `X`, shape (rows, features), by its labels."""
+        check_parameters(self, LVQOptions)
+        rows, codes, weights = self._training_set(X, y)
+        rng = check_random_state(self.random_state)
+        starts = [
+            _k_means(
+                rows[rng.permutation(np.flatnonzero(codes == code))[:_KMEANS_ROWS]], self.prototypes, rng
+            )
+            for code in range(len(weights))
+        ]
+        points = np.vstack(starts)
+        owners = np.repeat(np.arange(len(starts)), [len(start) for start in starts])
+        chances = weights[codes] / weights[codes].sum()
+        for rule in dict.fromkeys(["lvq1", self.rule]):
+            shown = rng.choice(len(rows), _STEPS[rule] * len(points), p=chances)
+            rates = np.linspace(_RATE, 0, len(shown), endpoint=False)
+            learn(points, owners, np.ascontiguousarray(rows[shown], np.float64), codes[shown], rates, rule)
+        self.fitted_ = Prototypes(points, owners)
+        return self
+
+
+def learn(points: Floats, owners: Indices, X: Floats, codes: Indices, rates: Floats, rule: str) -> None:
+    """Move `points` in place, a step for each row of `X` at its own rate."""
+    _learn(points, owners, X, codes, rates, rule != "lvq1", rule == "lvq2.1")
+
+
+def _k_means(X: Floats, count: int, rng: np.random.RandomState) -> Floats:
+    X = X.astype(np.float64)
+    distinct = np.unique(X, axis=0)
+    if len(distinct) <= count:
+        return distinct
+    return KMeans(count, n_init=1, random_state=rng).fit(X).cluster_centers_
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _learn(
+    points: Floats, owners: Indices, X: Floats, codes: Indices, rates: Floats, borders: bool, when_right: bool
+) -> None:
+    least_ratio = ((1 - _WINDOW) / (1 + _WINDOW)) ** 2  # of squared distances
+    for step in range(len(X)):
+        first = second = 0
+        nearest = runner_up = np.inf
+        for point in range(len(points)):
+            distance = 0.0
+            for i in range(X.shape[1]):
+                distance += (X[step, i] - points[point, i]) ** 2
+            if distance < nearest:
+                first, second, nearest, runner_up = point, first, distance, nearest
+            elif distance < runner_up:
+                second, runner_up = point, distance
+
+        first_right, second_right = owners[first] == codes[step], owners[second] == codes[step]
+        on_border = first_right != second_right and nearest > least_ratio * runner_up
+        if borders and not (on_border and (second_right or when_right)):
+            continue
+        pull = rates[step] if first_right else -rates[step]
+        for i in range(X.shape[1]):
+            points[first, i] += pull * (X[step, i] - points[first, i])
+            if borders:
+                points[second, i] -= pull * (X[step, i] - points[second, i])

@@ -1,0 +1,240 @@
+"""The cross-validated search for LS-SVM's c and g.
+
+Nothing is factorised. With s the square roots of the rows' weights, S = diag(s), and P the projection that
+removes s, a machine's system (see `lssvm`) becomes
+
+    (P S K S P + I / c) u = P S y,    α = S u.
+
+A row that a fold holds out, or that a machine of the cascade never sees, just has no weight. So all folds and
+machines share one kernel matrix, and take their Lanczos steps in one matrix product. c only shifts the
+matrix, so one Lanczos basis serves every c. And each product K S v already covers the held-out rows, so their
+outputs cost nothing more.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import differential_evolution
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
+
+from pumpflow.learn.fitted import cascade_scores
+from pumpflow.learn.fitting import EXACT_ROWS, Classifier, ClassWeight, Indices, sample_by_class
+from pumpflow.learn.kernels import Floats, Kernel, chunks
+from pumpflow.learn.lssvm import class_targets, fit_machines
+from pumpflow.settings.steps import KernelName, LSSVMOptions, Multiclass, Search
+
+C_GRID = 2 ** np.arange(-2, 4.5, 0.5)
+G_GRID = 2 ** np.arange(-4, 4.5, 0.5)
+
+_TOLERANCE = 1e-2
+"""The residual, against the targets, at which a system counts as solved."""
+_MOST_STEPS = 300
+_FLOAT32_CONDITION = 1e6
+_POPULATION, _GENERATIONS = 10, 8
+
+
+class LSSVMCV(Classifier):
+    """An `LSSVM` whose c and g have the best cross-validated accuracy; on ties, the smallest c, then g.
+
+    Above 2,000 rows the search runs on a sample by class, and the chosen machine is fitted on all rows.
+
+    Parameters
+    ----------
+    c, g : the values to try, or one value. By default the engine paper's grid, for features in [0, 1]:
+        c = 2⁻²…2⁴ and g = 2⁻⁴…2⁴ in half powers.
+    search : "grid"; or "genetic", which goes on between the grid's points by differential evolution.
+    cv : a number of folds, each a run of every class's rows; a list of (train, test) rows; or a splitter.
+    kernel, multiclass, class_weight, random_state : as for `LSSVM`. Class weights also weigh the accuracy.
+
+    Attributes
+    ----------
+    c_, g_, accuracy_ : the choice, and its accuracy over all held-out rows.
+    cs_, gs_ : the grid, in rising order.
+    accuracies_ : shape (len(cs_), len(gs_)).
+    classes_, fitted_ : as for `LSSVM`.
+    """
+
+    def __init__(
+        self,
+        c: float | Sequence[float] | None = None,
+        g: float | Sequence[float] | None = None,
+        kernel: KernelName = "rbf",
+        multiclass: Multiclass = "cascade",
+        class_weight: ClassWeight = None,
+        search: Search = "grid",
+        cv: int | Iterable[tuple[Any, Any]] = 3,
+        random_state: int | None = 0,
+    ) -> None:
+        self.c = c
+        self.g = g
+        self.kernel = kernel
+        self.multiclass = multiclass
+        self.class_weight = class_weight
+        self.search = search
+        self.cv = cv
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Search on `X`, shape (rows, features), and its labels; then fit the best machine."""
+        self.cs_, self.gs_ = _axis(self.c, C_GRID), _axis(self.g, G_GRID)
+        for end in (0, -1):
+            c, g = self.cs_[end], self.gs_[end]
+            LSSVMOptions(c=c, g=g, kernel=self.kernel, multiclass=self.multiclass, search=self.search)
+        rows, codes, weights = self._training_set(X, y)
+        rng = check_random_state(self.random_state)
+        folds = _Folds(rows, codes, weights, _splits(self.cv, rows, codes), self.kernel, self.multiclass, rng)
+
+        self.accuracies_ = np.column_stack([folds.accuracies(self.cs_, g) for g in self.gs_])
+        i, j = np.unravel_index(self.accuracies_.argmax(), self.accuracies_.shape)
+        c, g, accuracy = self.cs_[i], self.gs_[j], self.accuracies_[i, j]
+        if self.search == "genetic":
+            c, g, accuracy = self._evolve(folds, rng)
+        self.c_, self.g_, self.accuracy_ = float(c), float(g), float(accuracy)
+        kernel = Kernel(self.kernel, self.g_)
+        self.fitted_ = fit_machines(rows, codes, self.c_ * weights, kernel, self.multiclass, rng)
+        return self
+
+    def _evolve(self, folds: "_Folds", rng: np.random.RandomState) -> tuple[float, float, float]:
+        """c, g and their accuracy. The first generation holds the grid's best, so it is never worse."""
+
+        def accuracy(exponents: Floats) -> float:
+            return folds.accuracies(2 ** exponents[:1], 2 ** exponents[1])[0]
+
+        bounds = np.log2([self.cs_[[0, -1]], self.gs_[[0, -1]]])
+        population = rng.uniform(*bounds.T, size=(_POPULATION, 2))
+        i, j = np.unravel_index(self.accuracies_.argmax(), self.accuracies_.shape)
+        population[0] = np.log2([self.cs_[i], self.gs_[j]])
+        best = differential_evolution(
+            lambda exponents: 1e-9 * exponents[0] - accuracy(exponents),  # the smaller c wins a tie
+            bounds,
+            init=population,
+            maxiter=_GENERATIONS,
+            tol=0,
+            polish=False,
+            rng=rng.randint(2**31),
+        ).x
+        return 2 ** best[0], 2 ** best[1], accuracy(best)
+
+
+def _axis(given: float | Sequence[float] | None, default: Floats) -> Floats:
+    return np.unique(np.asarray(default if given is None else given, np.float64))
+
+
+def _splits(cv: Any, X: Floats, codes: Indices) -> Iterable[tuple[Any, Any]]:
+    if not isinstance(cv, int | np.integer):
+        return check_cv(cv).split(X, codes)
+    if cv < 2:
+        raise ValueError(f"cv must be 2 folds or more, not {cv}")
+    # Unshuffled, as neighbouring rows are near copies. Unlike StratifiedKFold, this allows any tiny class.
+    fold = np.empty(len(codes), np.intp)
+    for code, count in enumerate(np.bincount(codes)):
+        fold[codes == code] = np.arange(count) * cv // count if count > 1 else -1
+    return ((fold != k, fold == k) for k in range(cv))
+
+
+class _Folds:
+    """Every machine of every fold, on a sample of the rows, ready to be solved for any c and g."""
+
+    def __init__(
+        self,
+        X: Floats,
+        codes: Indices,
+        weights: Floats,
+        splits: Iterable[tuple[Any, Any]],
+        kernel: str,
+        multiclass: Multiclass,
+        rng: np.random.RandomState,
+    ) -> None:
+        sample = sample_by_class(codes, EXACT_ROWS, rng)
+        self.codes = codes[sample]
+        # Each class keeps the share of the weight that it has in all the rows.
+        weights = (weights * np.bincount(codes) / np.bincount(self.codes) * len(sample) / len(X))[self.codes]
+        masks = np.array([[_mask(rows, len(X))[sample] for rows in split] for split in splits])
+        targets = class_targets(codes.max() + 1, multiclass)
+        self.cascade = len(targets) <= codes.max()
+        self.targets = targets[:, self.codes]
+        self.train, self.test = masks[:, 0] * weights, masks[:, 1] * weights
+        self.kernel = kernel
+        self.pairs = Kernel(kernel, 1).pairs(X[sample], X[sample])
+        if kernel == "rbf":
+            self.pairs = self.pairs.astype(np.float32)
+        self.gram = np.empty_like(self.pairs)
+
+    def accuracies(self, cs: Floats, g: float) -> Floats:
+        """The weighted share of the held-out rows that come out right, for each of the rising `cs`."""
+        machines, rows = self.targets.shape
+        if cs[-1] * rows > _FLOAT32_CONDITION and self.gram.dtype == np.float32:
+            self.gram = np.empty(self.pairs.shape)
+        for block in chunks(rows, 16 * rows):  # small enough to stay in the cache from pass to pass
+            Kernel(self.kernel, float(g)).of_pairs(self.pairs[block], out=self.gram[block])
+        right = np.zeros(len(cs))
+        for folds in chunks(len(self.train), 16 * machines * rows):
+            weights = self.train[folds, None] * np.abs(self.targets)
+            targets = np.broadcast_to(self.targets, weights.shape)
+            outputs = machine_outputs(self.gram, weights.reshape(-1, rows), targets.reshape(-1, rows), cs)
+            fold, row = np.nonzero(self.test[folds])
+            held_out = outputs.reshape(-1, machines, len(cs), rows)[fold, :, :, row].swapaxes(1, 2)
+            predicted = (cascade_scores(held_out) if self.cascade else held_out).argmax(axis=-1)
+            right += self.test[folds][fold, row] @ (predicted == self.codes[row, None])
+        # Rounded, so that the order of a sum cannot break a tie.
+        return np.round(right / (self.test.sum() or 1), 12)
+
+
+def _mask(rows: Any, size: int) -> NDArray[np.bool_]:
+    mask = np.zeros(size, bool)
+    mask[rows] = True
+    return mask
+
+
+def machine_outputs(gram: Floats, weights: Floats, targets: Floats, cs: Floats) -> Floats:
+    """The outputs, (machines, cs, rows), of machines whose weights and targets are (machines, rows)."""
+    tiny = np.finfo(gram.dtype).tiny
+    machines, rows = weights.shape
+    shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), tiny)).astype(gram.dtype)
+    roots = np.sqrt(weights, dtype=gram.dtype)
+    mean_target = np.vecdot(shares, targets)[:, None]
+
+    steps = min(_MOST_STEPS, rows)
+    # The first vector is s itself, so that keeping the basis orthogonal also applies P.
+    basis = np.empty((steps + 1, machines, rows), gram.dtype)
+    products = np.empty((steps, machines, rows), gram.dtype)
+    diagonal, beside = np.empty((2, steps, machines))
+    basis[0] = np.sqrt(shares)
+    vector = (roots * (targets - mean_target)).astype(gram.dtype)
+    size = length = np.sqrt(np.vecdot(vector, vector))
+    # The largest c converges last. Its residual follows from the pivots of the tridiagonal matrix.
+    residual, pivot = (size > 1e-4 * np.sqrt(weights.sum(axis=1))).astype(np.float64), np.inf
+    for step in range(steps):
+        # A solved machine gets zero vectors from here on, which change nothing.
+        beside[step] = length * (residual > _TOLERANCE)
+        residual *= residual > _TOLERANCE
+        np.multiply(
+            vector, ((residual > 0) / (length + tiny))[:, None], out=basis[step + 1], casting="same_kind"
+        )
+        np.matmul(roots * basis[step + 1], gram, out=products[step])
+        vector = roots * products[step]
+        known = basis[: step + 2].swapaxes(0, 1)
+        overlaps = np.matvec(known, vector)
+        vector -= np.vecmat(overlaps, known)
+        vector -= np.vecmat(np.matvec(known, vector), known)
+        diagonal[step], length = overlaps[:, -1], np.sqrt(np.vecdot(vector, vector))
+        pivot = diagonal[step] + 1 / cs[-1] - beside[step] ** 2 / pivot
+        residual *= length / np.abs(pivot)
+        if residual.max() <= _TOLERANCE:
+            break
+
+    mix = _solve_tridiagonal(diagonal[: step + 1, :, None] + 1 / cs, beside[: step + 1, :, None])
+    outputs = mix.astype(gram.dtype).transpose(1, 2, 0) @ products[: step + 1].swapaxes(0, 1)
+    # Σ α = 0 makes the weighted mean error zero, which gives b.
+    return outputs + (mean_target - np.matvec(outputs, shares)).astype(gram.dtype)[..., None]
+
+
+def _solve_tridiagonal(diagonal: Floats, beside: Floats) -> Floats:
+    """Solve many symmetric systems along the first axis. `beside[0]` is the right side's only entry."""
+    pivots = diagonal.copy()
+    for i in range(len(pivots) - 1, 0, -1):
+        pivots[i - 1] -= beside[i] ** 2 / pivots[i]
+    return -np.cumprod(-beside / pivots, axis=0)
