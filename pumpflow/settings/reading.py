@@ -1,8 +1,9 @@
 """How a fleet's files are read, and the form that they are brought to."""
 
 from typing import Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, field_validator
 
 from pumpflow.settings.base import Settings
 
@@ -14,11 +15,39 @@ class ReadOptions(Settings):
     """The rate of files that state none."""
     channels: tuple[str, ...] | dict[str, str | tuple[str, ...]] | None = None
     """The channels to use: names or patterns, or a table from each name to its aliases or patterns."""
+    ignore: tuple[str, ...] = ()
+    """Names or patterns of columns that are not channels."""
+    time_column: str | None = None
+    """The column that holds the time, where its name does not say so."""
+    sheet: str | None = None
+    """The sheet of a workbook; by default the first visible one that holds a table of numbers."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of text files whose numbers, such as 1,234, leave it open."""
     encoding: str | None = None
+    """The encoding of text that is not UTF-8, UTF-16 or Windows-1252."""
     date_order: Literal["day-first", "month-first"] | None = None
     timezone: str = "UTC"
     """The zone of times that state none, and of the schedule."""
     sentinels: tuple[float, ...] = ()
+    """Values that a logger writes in place of a reading, such as 999.0."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode("utf-8" if name is None else name)
+        except (LookupError, ValueError):
+            raise ValueError(f"{name!r} is not a text encoding; examples are 'gbk' and 'cp1251'") from None
+        return name
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_timezone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone; examples are 'UTC' and 'Europe/Berlin'") from None
+        return name
 
 
 class Layout(Settings):

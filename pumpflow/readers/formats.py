@@ -1,0 +1,54 @@
+"""The way in: a file of any known format, read into a recording."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pumpflow.errors import RecordingError
+from pumpflow.readers import limits
+from pumpflow.readers.assemble import assemble
+from pumpflow.readers.names import READERS, ending
+from pumpflow.readers.recording import Recording
+from pumpflow.readers.table import Table
+from pumpflow.settings.base import Kind
+from pumpflow.settings.reading import ReadOptions
+
+if TYPE_CHECKING:
+    from upath import UPath
+
+
+def read(path: "Path | UPath", kind: Kind, options: ReadOptions) -> Recording:
+    """Read a file. A fault in its content raises RecordingError; one in the file system, OSError."""
+    with open_table(path, options) as table:
+        return assemble(table, kind, options)
+
+
+@contextmanager
+def open_table(path: "Path | UPath", options: ReadOptions) -> Iterator[Table]:
+    """A file's table, whose blocks can be read until the context ends."""
+    suffix = ending(path.name)
+    with path.open("rb") as file:
+        if suffix not in READERS:
+            raise RecordingError(f"its ending is not one of {', '.join(READERS)}")
+        size = file.seek(0, 2)
+        if not size:
+            raise RecordingError("it is empty")
+        limits.check(size, limits.WHOLE_FILE_BYTES.get(READERS[suffix], limits.FILE_BYTES), "bytes")
+        file.seek(0)
+        reader = import_module(f"pumpflow.readers.{READERS[suffix]}")
+        try:
+            with np.errstate(all="ignore"):
+                yield reader.read(file, options)
+        except (RecordingError, ImportError):
+            raise
+        except Exception as error:
+            # Format libraries answer damage with every kind of exception, among them OSError with no
+            # number, and EINVAL from seeking to where a damaged header points.
+            if isinstance(error, OSError) and (type(error) is not OSError or error.errno not in (None, 22)):
+                raise
+            cause = " ".join(str(error).split())[:200] or type(error).__name__
+            raise RecordingError(f"it is damaged, or not a .{suffix} file ({cause})") from error

@@ -1,0 +1,234 @@
+"""Find the table in rows of cells, as text files and workbooks hold it: preamble, header, units and body."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from pumpflow.errors import RecordingError
+from pumpflow.readers import cells, limits, times
+from pumpflow.readers.clock import stated_rate
+from pumpflow.readers.columns import role_of, split_unit
+from pumpflow.readers.table import Block, Table
+from pumpflow.readers.units import is_unit
+from pumpflow.settings.reading import ReadOptions
+
+Row = list[str]
+
+NO_TABLE = "it holds no table of numbers"
+_SUMMARY = re.compile(
+    r"(?:grand )?(?:totals?|sum|summe|mean|average|avg|min|max|minimum|maximum|std|rms):?", re.I
+)
+_WHEN = re.compile(
+    r"\W*(?:(?:start|trigger|measurement|acquisition|recording|test)[ _]?)?"
+    r"(?:date(?:[ _/&]*time)?|time(?:stamp)?|start(?:ed)?|recorded|acquired|measured|datum)(?: at| on)?[\s:=]+(.+)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Head:
+    """What stands above a table's body."""
+
+    body: int
+    """The position of the body's first row."""
+    headings: Row
+    units: Row
+    notes: list[str]
+    """The preamble, a line each."""
+    measured: list[int]
+    """The columns that hold numbers or times."""
+
+    def table(
+        self, blocks: Iterable[Block], options: ReadOptions, decimal: str, findings: list[str]
+    ) -> Table:
+        rate, started = stated_rate(self.notes), stated_start(self.notes, options)
+        skipped = [f"{len(self.notes)} notes above the table"] if self.notes else []
+        return Table(self.headings, blocks, self.units, rate, started, decimal, False, skipped, findings)
+
+
+def probes(count: int) -> list[int]:
+    """A few positions among `count` rows, mostly in the later half, where the body is."""
+    return sorted({count * sixteenths // 16 for sixteenths in (6, 8, 10, 11, 12, 13, 14, 15)})
+
+
+def trimmed(row: Sequence[str]) -> Row:
+    """A row without spaces around its cells, and without the empty cells at its end."""
+    row = [cell.strip() for cell in row]
+    while row and not row[-1]:
+        row.pop()
+    return row
+
+
+def find_head(rows: Iterable[Row], sample: list[Row], options: ReadOptions, spaced: bool = False) -> Head:
+    """Where the body starts, and what its columns are called.
+
+    `sample` holds some rows from further down. `spaced` says that the cells were split at spaces, so that
+    a title has as many cells as words.
+    """
+    width, measured = _shape(sample, spaced)
+    above: list[Row] = []
+    upcoming = map(trimmed, islice(rows, limits.PREAMBLE_LINES + 4))
+    ahead = list(islice(upcoming, 4))
+    while ahead and not _starts_body(ahead, width, measured, above):
+        above.append(ahead.pop(0))
+        ahead.extend(islice(upcoming, 1))
+    if not ahead or len(above) > limits.PREAMBLE_LINES:
+        raise RecordingError(
+            f"{NO_TABLE} in its first {limits.PREAMBLE_LINES:,} lines" if ahead else NO_TABLE
+        )
+
+    body = len(above)
+    above = [row for row in above if any(re.search(r"[^-=_*+|\s]", cell) for cell in row)]
+    units: Row = []
+    if len(above) > 1 and _is_units(above[-1], measured) and _is_header(above[-2], measured):
+        units = above.pop()
+    headings: Row = []
+    if above and (units or _is_header(above[-1], measured)):
+        headings = _uncommented(above[-1], spaced)
+        if len(headings) == width - 1 and cells.number(ahead[0][0]) in (0, 1) and width > 2 - spaced:
+            headings = ["", *headings]  # R and pandas leave the index without a heading
+        if len(headings) > measured[-1] and not (spaced and len(headings) > width > 1 and not units):
+            above.pop()
+        elif (
+            spaced
+            and not units
+            and not any(role_of(split_unit(h)[0], options) != "channel" for h in headings[:1])
+        ):
+            headings = []
+        else:
+            raise RecordingError(f"its header names {len(headings)} columns, but its rows have {width}")
+    notes = [" ".join(filter(None, row)) for row in above]
+    # Oscilloscopes put settings beside the header: a name in its row, and a value in the row of units.
+    while len(headings) > width and len(units) >= len(headings) and cells.is_value(units[len(headings) - 1]):
+        notes.append(f"{headings.pop()} {units[len(headings)]}")
+    if headings and _numbers_columns(headings) and not any(map(str.isalpha, "".join(headings))):
+        headings = [f"column {int(cell) + 1}" if cell else "index" for cell in headings]
+    if not headings and 2 * len(measured) < sum(map(bool, ahead[0])):
+        raise RecordingError(f"{NO_TABLE}: it has no header, and is mostly text")
+    limits.check(width, limits.COLUMNS, "columns")
+    return Head(body, headings + [""] * (width - len(headings)), units, notes, measured)
+
+
+def _shape(sample: list[Row], spaced: bool) -> tuple[int, list[int]]:
+    """The body's width, and its columns of values."""
+    rows = [trimmed(row) for row in sample]
+    limits.check(max(map(len, rows), default=0), limits.COLUMNS, "columns")
+    found = [(row, [i for i, cell in enumerate(row) if cells.is_value(cell)]) for row in rows]
+    most = max((len(values) for _, values in found), default=0)
+    found = [(row, values) for row, values in found if 2 * len(values) > most]
+    if not found:
+        raise RecordingError(NO_TABLE)
+    widths = Counter(len(row) for row, _ in found)
+    width = max(widths, key=lambda w: (widths[w], w))
+    if spaced and 2 * most <= width and (len(widths) > 1 or 2 * len(found) <= len(rows)):
+        raise RecordingError(NO_TABLE)  # prose with a number here and there
+    counts = Counter(i for _, values in found for i in values if i < width)
+    return width, sorted(i for i, count in counts.items() if 2 * count >= len(found)) or sorted(counts) or [0]
+
+
+def _tally(row: Row, measured: list[int]) -> tuple[int, int]:
+    """How many of a row's measured columns hold a value, and how many hold words."""
+    filled = [row[i] for i in measured if i < len(row) and row[i]]
+    values = sum(map(cells.is_value, filled))
+    return values, sum(
+        cell.lower() not in cells.MISSING for cell in filled if not cells.is_value(cell)
+    ) if values < len(filled) else 0
+
+
+def _starts_body(ahead: list[Row], width: int, measured: list[int], above: list[Row]) -> bool:
+    row, following = ahead[0], [row for row in ahead[1:] if row]
+    values, text = _tally(row, measured)
+    if not values or row[0].startswith("#"):
+        return False
+    under_header = bool(above) and _is_header(above[-1], measured) and len(above[-1]) >= width
+    if _numbers_columns(row) and following and not under_header:
+        whole = all(cell.lstrip("-").isdigit() or not cells.is_value(cell) for cell in following[0][1:])
+        if text or not row[0] or not whole:
+            return False
+    if text and not cells.is_value(row[measured[0]] if measured[0] < len(row) else ""):
+        return under_header and values > text and not _is_units(row, measured)
+    # A short line of numbers, with a header still to come, is part of the preamble.
+    return not ((len(row) < width or text) and any(_is_header(later, measured) for later in following))
+
+
+def _numbers_columns(row: Row) -> bool:
+    """Whether a row numbers its columns, as in "time,1,2,3" or pandas' ",0,1,2"."""
+    named = bool(row) and not row[0].isdigit()
+    numbers = row[named:]
+    starts = (0, 1) if named and row[0] and len(numbers) > 1 else (0,)
+    return (
+        bool(numbers)
+        and not (named and cells.is_value(row[0]))
+        and any(numbers == [str(i) for i in range(start, start + len(numbers))] for start in starts)
+        and (named or len(numbers) > 1)
+    )
+
+
+def _is_header(row: Row, measured: list[int]) -> bool:
+    if _numbers_columns(row):
+        return True
+    values, text = _tally(row, measured)
+    line = " ".join(row)
+    if (
+        re.search(r"[:=]\s*[-+.\d]", line)
+        and "unnamed" not in line.lower()
+        and len(row) <= max(measured[-1], 1)
+    ):
+        return False  # a note, such as "Sample rate: 1000"
+    return values < text and (len(row) > 1 or measured == [0])
+
+
+def _is_units(row: Row, measured: list[int]) -> bool:
+    filled = [row[i] for i in measured if i < len(row) and row[i]]
+    return bool(filled) and 2 * sum(is_unit(cell) or cell[0] in "[(" for cell in filled) >= len(filled)
+
+
+def _uncommented(row: Row, spaced: bool) -> Row:
+    """A header without the mark that makes it a comment, as `numpy.savetxt` writes it."""
+    first = row[0].lstrip("#%").strip()
+    return row[1:] if spaced and not first else [first or row[0], *row[1:]]
+
+
+def stated_start(notes: Iterable[str], options: ReadOptions) -> np.datetime64 | None:
+    """The time in lines such as "Start time: 2024-03-31 14:30", or in a line each for date and time."""
+    found = [match[1].strip() for note in notes if (match := _WHEN.fullmatch(note[:200]))]
+    clocks = [text for text in found if times.seconds_of_day(text) is not None]
+    for date in (text for text in found if text not in clocks and times.is_time(text)):
+        moment = cells.instants([f"{date} {clocks[0]}" if clocks and ":" not in date else date], options)[0]
+        return None if np.isnat(moment) else moment
+    return None
+
+
+def body_block(rows: Iterable[Row], head: Head, findings: list[str], last: bool) -> Block:
+    """Rows of cells as columns of text, without empty rows, comments, repeated headers and a footer."""
+    width = len(head.headings)
+    repeated = [trimmed(head.headings), head.units]
+    kept = [row for row in map(trimmed, rows) if row and not row[0].startswith("# ") and row not in repeated]
+    while last and kept and _is_footer(kept[-1], head):
+        kept.pop()
+    misshapen = 0
+    for i, row in enumerate(kept):
+        if len(row) > width and any(map(cells.is_value, row[width:])):
+            kept[i] = [""] * width  # its cells may have shifted, so none can be trusted
+            misshapen += 1
+        elif len(row) != width:
+            kept[i] = (row + [""] * width)[:width]
+    if misshapen:
+        findings.append(f"{misshapen:,} rows have more cells than the table has columns")
+    return list(np.array(kept, dtype=object).reshape(len(kept), width).T)
+
+
+def _is_footer(row: Row, head: Head) -> bool:
+    values, text = _tally(row, head.measured)
+    words = bool(text) or (len(row) == 1 and 0 not in head.measured)
+    is_note = len(row) <= 2 < len(head.measured) and row[0][:1].isalpha() and 0 in head.measured
+    return (words and not values) or is_note or is_summary(row[0])
+
+
+def is_summary(first_cell: str) -> bool:
+    """Whether a row that starts so holds totals or means, not a reading."""
+    return bool(_SUMMARY.fullmatch(first_cell))

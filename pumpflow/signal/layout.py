@@ -1,0 +1,96 @@
+"""The channels, units and sample rate that a fleet's recordings share, and how a file is matched to them."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pumpflow.errors import RecordingError
+from pumpflow.readers.columns import channel_key, is_placeholder, listed
+from pumpflow.readers.recording import Recording
+from pumpflow.settings.base import Kind
+from pumpflow.settings.reading import Layout
+
+NO_RATE = "it states no sample rate: set sample_rate_hz"
+SAME_RATE = 2e-3
+"""Rates this close differ only by the rounding of a time column."""
+_STRAY_SHARE = 0.1
+
+
+def common_layout(recordings: Sequence[Recording], kind: Kind, rate_hz: float | None) -> Layout:
+    """The channels that most of the recordings have, in their commonest units, and the fleet's rate."""
+    if not recordings:
+        raise RecordingError("there is no readable recording")
+    if kind == "snapshot":
+        rate_hz = None
+    else:
+        recordings = [recording for recording in recordings if recording.sample_rate_hz]
+        if not recordings:
+            raise RecordingError("no recording states its sample rate: set sample_rate_hz")
+        rate_hz = rate_hz or _lowest_common([recording.sample_rate_hz or 0 for recording in recordings])
+    channels = _common_channels(recordings)
+    stated: list[Counter[str]] = [Counter() for _ in channels]
+    for recording in recordings:
+        for votes, position in zip(stated, positions(recording.channels, channels), strict=True):
+            if position is not None and (unit := recording.units[position]):
+                votes[unit] += 1
+    units = tuple(max(sorted(votes), key=votes.__getitem__, default=None) for votes in stated)
+    return Layout(channels=channels, units=units, rate_hz=rate_hz)
+
+
+def positions(names: Sequence[str], channels: Sequence[str]) -> list[int | None]:
+    """Where each of the fleet's channels is among a file's `names`; None where the file lacks it."""
+    by_position = is_unnamed(names) or is_unnamed(channels)
+    if len(names) == len(channels) and (by_position or len(names) == 1):
+        return list(range(len(names)))
+    if by_position:
+        return [None] * len(channels)
+    exact = {name: i for i, name in enumerate(names)}
+    alike = {channel_key(name): i for i, name in enumerate(names)}
+    return [exact.get(channel, alike.get(channel_key(channel))) for channel in channels]
+
+
+def is_unnamed(channels: Sequence[str]) -> bool:
+    return all(map(is_placeholder, channels))
+
+
+def _common_channels(recordings: Sequence[Recording]) -> tuple[str, ...]:
+    # A sensor that is wired to nothing would otherwise set aside every row of the fleet.
+    live = [
+        tuple(
+            c
+            for c, row in zip(r.channels, r.values, strict=True)
+            if (row[:4096] == row[:4096]).any() or (row == row).any()
+        )
+        for r in recordings
+    ]
+    live = [names for names in live if names]
+    if not live:
+        raise RecordingError("no recording holds any value")
+    usual_count = Counter(map(len, live)).most_common(1)[0][0]
+    typical = [names for names in live if len(names) == usual_count]
+    named = [names for names in live if not is_unnamed(names)]
+    if all(map(is_unnamed, typical)) and 2 * len(named) < len(live):
+        return typical[0]
+    counts = Counter(key for names in named for key in set(map(channel_key, names)))
+    common = {key for key, count in counts.items() if 2 * count > len(named)}
+    if common:
+        example = max(named, key=lambda names: len(common.intersection(map(channel_key, names))))
+        return tuple(name for name in example if channel_key(name) in common)
+    if usual_count == 1:
+        return Counter(typical).most_common(1)[0][0]
+    raise RecordingError(
+        f"the recordings share no channel ({listed(sorted({name for names in named for name in names}))}): "
+        "give names, patterns or aliases in the setting channels"
+    )
+
+
+def _lowest_common(rates: list[float]) -> float:
+    """The lowest rate, strays aside: a higher one can be brought down, but a lower one cannot be made up."""
+    groups: list[list[float]] = []
+    for rate in sorted(rates):
+        if groups and rate <= groups[-1][0] * (1 + SAME_RATE):
+            groups[-1].append(rate)
+        else:
+            groups.append([rate])
+    largest = max(map(len, groups))
+    group = Counter(next(group for group in groups if len(group) > _STRAY_SHARE * largest))
+    return max(group, key=lambda rate: (group[rate], -len(repr(rate))))
