@@ -32,6 +32,17 @@ class Readings:
     label: NDArray[np.object_]
     """Empty text where there is none."""
 
-    def take(self, rows: NDArray[np.integer] | NDArray[np.bool_]) -> Self:
+    def take(self, rows: NDArray[np.integer] | NDArray[np.bool_] | slice) -> Self:
         """The given rows alone."""
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[2:]})
+
+    def starts(self) -> NDArray[np.intp]:
+        """Each reading's first row."""
+        return np.flatnonzero(np.diff(self.reading, prepend=self.reading[:1] - 1))
+
+    def pool(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Each reading's mean of `values`, which has an entry for each row."""
+        first = self.starts()
+        if len(first) == len(values):
+            return values
+        return (np.add.reduceat(values, first).T / np.diff(first, append=len(values))).T

@@ -7,18 +7,20 @@ in decibels against one of the channel's own units.
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-VERSION = 1
-"""Raised whenever a feature's name or value changes, so that stored features are made again."""
+from pumpflow import versions
+
+VERSION = versions.FEATURES
 
 Floats = NDArray[np.floating]
 
-_BANDS_AN_OCTAVE = 6
+_BANDS_AN_OCTAVE, _LINES_AN_OCTAVE, _DEPTHS_AN_OCTAVE = 6, 8, 2
+_CARRIERS = np.linspace(0.1, 0.75, 4)
+"""Where each demodulated band starts, against the Nyquist frequency. Each spans a quarter of that."""
 _FLOOR = 1e-12
 """The least share of a window's power that is told from none: about where float32 ends."""
 
@@ -32,8 +34,9 @@ _MEASURES = (
     (r"imf(\d+)_level_db", "imf level", "level of IMF {}"),
     (r"imf(\d+)_kurtosis", "imf kurtosis", "kurtosis of IMF {}"),
     (r"imf(\d+)_centre_hz", "imf centre", "centre frequency of IMF {}"),
-    (r"band_(.+)_(.+)_hz_db", "band", "level at {}–{} Hz"),
-    (r"envelope_(.+)_(.+)_hz_db", "envelope", "envelope line at {}–{} Hz"),
+    (r"band_(.+)_hz_db", "band", "level near {} Hz"),
+    (r"envelope_(.+)_hz_db", "envelope", "envelope line near {} Hz"),
+    (r"modulation_(.+)_hz_db", "modulation", "modulation near {} Hz"),
 )
 
 
@@ -53,17 +56,15 @@ def spectrum(x: ArrayLike, rate_hz: float) -> tuple[Floats, Floats]:
 
 
 def envelope_spectrum(x: ArrayLike, rate_hz: float) -> tuple[Floats, Floats]:
-    """The spectrum of the envelope of the top two octaves, where impacts ring, up to an eighth of the rate."""
+    """Frequencies in Hz and the envelope's amplitude at each: the mean of four demodulated bands."""
     x = np.asarray(x)
-    samples = x.shape[-1]
-    analytic = np.fft.ifft(np.fft.rfft(x)[..., samples // 8 :], samples)
-    frequencies, amplitudes = spectrum(2 * np.abs(analytic), rate_hz)
-    return frequencies[: samples // 8 + 1], amplitudes[..., : samples // 8 + 1]
+    amplitudes = _demodulate(x)[0].mean(-2)
+    return np.arange(amplitudes.shape[-1]) * rate_hz / x.shape[-1], amplitudes
 
 
 def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto", "paper"]) -> Floats:
     """The features, (n, features), of windows (n, channels, samples), in the order of `feature_names`."""
-    n, channels, samples = windows.shape
+    n, channels, _ = windows.shape
     centred = windows - windows.mean(-1, keepdims=True, dtype=np.float64)
     rms = np.sqrt(np.mean(centred**2, -1, keepdims=True))
     parts = [rms, energy_shares(imfs)]
@@ -79,8 +80,8 @@ def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto
         # A tone of frequency f has a mean squared step of 4 sin²(πf / rate) times its power.
         sine = np.sqrt(_mean_product(steps, steps) / (4 * power))
         x2 = x * x
-        edges = _edges(samples // 2)
-        bands = np.add.reduceat(spectrum(x, rate_hz)[1][..., : edges[-1]] ** 2 / 3, edges[:-1], -1)
+        envelopes, carriers = _demodulate(x)
+        depths = np.mean((envelopes / (carriers + _FLOOR)) ** 2, -2)
         parts += [
             np.abs(x).max(-1, keepdims=True),
             _mean_product(x2, x2)[..., None],
@@ -88,8 +89,10 @@ def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto
             _decibels(power) + gain,
             _mean_product(squares, squares) / power**2,
             np.arcsin(np.minimum(sine, 1)) * rate_hz / np.pi,
-            _decibels(bands) + gain,
-            _lines(envelope_spectrum(x, rate_hz)[1]),
+            # A Hann taper spreads a sine over lines whose squares add up to three times its power.
+            _decibels(_pool(np.add, spectrum(x, rate_hz)[1] ** 2 / 3, _BANDS_AN_OCTAVE)) + gain,
+            _decibels(_pool(np.maximum, _prominence(envelopes).mean(-2) ** 2, _LINES_AN_OCTAVE)),
+            _decibels(_pool(np.add, depths, _DEPTHS_AN_OCTAVE)),
         ]
     features = np.concatenate(parts, -1, dtype=np.float32)
     return features.reshape(n, channels * features.shape[-1])
@@ -103,18 +106,17 @@ def feature_names(
     def each_imf(measure: str) -> list[str]:
         return [f"imf{i + 1}_{measure}" for i in range(n_imfs)]
 
-    def each_band(measure: str, last: int) -> list[str]:
-        hz = [
-            np.format_float_positional((edge - 0.5) * rate_hz / samples, 3, fractional=False, trim="-")
-            for edge in _edges(last)
-        ]
-        return [f"{measure}_{low}_{high}_hz_db" for low, high in pairwise(hz)]
+    def each_band(measure: str, lines: int, an_octave: int) -> list[str]:
+        centres = _bands(lines, an_octave)[0] * rate_hz / samples
+        return [f"{measure}_{np.format_float_positional(hz, 3, False, False, '-')}_hz_db" for hz in centres]
 
     measures = ["rms", *each_imf("share")]
     if recipe == "auto":
         measures += ["crest_factor", "kurtosis", "skewness"]
         measures += each_imf("level_db") + each_imf("kurtosis") + each_imf("centre_hz")
-        measures += each_band("band", samples // 2) + each_band("envelope", samples // 8)
+        measures += each_band("band", samples // 2 + 1, _BANDS_AN_OCTAVE)
+        measures += each_band("envelope", samples // 8 + 1, _LINES_AN_OCTAVE)
+        measures += each_band("modulation", samples // 8 + 1, _DEPTHS_AN_OCTAVE)
     return tuple(f"{channel}__{measure}" for channel in channels for measure in measures)
 
 
@@ -133,6 +135,11 @@ def group_of(name: str) -> str:
     return _parse(name)[0]
 
 
+def is_ratio(name: str) -> bool:
+    """Whether a feature is a positive quantity that matters by its ratio, and is not yet in decibels."""
+    return name.endswith(("__rms", "_factor", "_kurtosis", "_centre_hz"))
+
+
 @lru_cache(maxsize=8192)
 def _parse(name: str) -> tuple[str, str]:
     channel, _, measure = name.rpartition("__")
@@ -148,22 +155,46 @@ def _taper(samples: int) -> Floats:
     return (np.sin(np.pi * np.arange(samples) / samples) ** 2 * 4 / samples).astype(np.float32)
 
 
-@lru_cache(maxsize=16)
-def _edges(last: int) -> NDArray[np.intp]:
-    """The first line of each band, and one past the `last`. No band is narrower than a line."""
-    steps = np.arange(int(_BANDS_AN_OCTAVE * np.log2(last + 1)) + 1)
-    return np.unique(np.round((last + 1) / 2 ** (steps / _BANDS_AN_OCTAVE)).astype(np.intp))
+def _demodulate(x: Floats) -> tuple[Floats, Floats]:
+    """Each band's envelope spectrum, (..., bands, lines), and its mean envelope, (..., bands, 1).
+
+    Impacts ring at resonances that differ from part to part, so no one band can be trusted to hold them.
+    """
+    samples = x.shape[-1]
+    width = max(samples // 8, 1)
+    bands = np.fft.rfft(x)[..., (_CARRIERS[:, None] * (samples // 2)).astype(np.intp) + np.arange(width)]
+    # Any length spans the same time, so the lines stay in place, and a power of two is the quickest.
+    envelopes = np.abs(np.fft.ifft(bands, 2 << width.bit_length(), norm="forward")) * (2 / samples)
+    return spectrum(envelopes, 1)[1][..., : samples // 8 + 1], envelopes.mean(-1, keepdims=True)
 
 
-def _lines(amplitudes: Floats) -> Floats:
-    """How far each band's highest line stands above the floor around it, in decibels."""
-    level = _decibels(amplitudes**2)
-    line = np.arange(level.shape[-1])
+def _prominence(amplitudes: Floats) -> Floats:
+    """Each line over the geometric mean of its neighbours, which the path to the sensor scales alike."""
+    logs = np.log(amplitudes + np.float32(1e-8))
+    line = np.arange(logs.shape[-1])
     reach = np.maximum(line // 3, 8)
     low, high = np.maximum(line - reach, 0), np.minimum(line + reach, line[-1])
-    total = np.cumsum(level, -1, dtype=np.float64)
-    floor = (total[..., high] - total[..., low]) / np.maximum(high - low, 1)
-    return np.maximum.reduceat(level - floor, _edges(len(line) - 1)[:-1], -1)
+    total = np.cumsum(logs, -1, dtype=np.float64)
+    return np.exp(logs - (total[..., high] - total[..., low]) / np.maximum(high - low, 1))
+
+
+@lru_cache(maxsize=64)
+def _bands(lines: int, an_octave: int) -> tuple[NDArray[np.intp], Floats]:
+    """The lines at the bands' centres, two or more apart; and how far each line is on to the next centre."""
+    centres = [min(1, lines - 1)]
+    while (following := max(round(centres[-1] * 2 ** (1 / an_octave)), centres[-1] + 2)) < lines:
+        centres.append(following)
+    return np.array(centres), np.interp(np.arange(lines), centres, np.arange(len(centres))) % 1
+
+
+def _pool(how: np.ufunc, power: Floats, an_octave: int) -> Floats:
+    """Each band's sum or maximum. Bands overlap, so that a small change of speed makes a small change."""
+    centres, onward = _bands(power.shape[-1], an_octave)
+    reach = 2 if how is np.maximum else 1
+    pooled = how.reduceat(power * np.minimum(reach * (1 - onward), 1), centres, -1)
+    below = how.reduceat(power * np.minimum(reach * onward, 1), centres, -1)
+    pooled[..., 1:] = how(pooled[..., 1:], below[..., :-1])
+    return pooled
 
 
 def _mean_product(a: Floats, b: Floats) -> Floats:

@@ -1,0 +1,84 @@
+"""Fitted objects as bytes: a zip of one JSON document and the `.npy` arrays that it refers to.
+
+Nothing in a file is run or imported. The caller names the class, and that class's annotations say how each
+field is read. A field that a later release adds must have a default, so that older files still open.
+"""
+
+import io
+import json
+import zipfile
+from dataclasses import fields, is_dataclass
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from pumpflow.errors import PumpflowError
+
+FORMAT = 1
+_DOCUMENT = "document.json"
+
+T = TypeVar("T")
+
+
+def dumps(obj: Any) -> bytes:
+    """A dataclass of arrays, tuples, scalars and other such dataclasses. Equal objects give equal bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        document = json.dumps({"format": FORMAT, "value": _encode(obj, archive)})
+        _write(archive, _DOCUMENT, document.encode())
+    return buffer.getvalue()
+
+
+def loads(data: bytes, cls: type[T]) -> T:
+    """The object of class `cls` that `dumps` wrote."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            document = json.loads(archive.read(_DOCUMENT))
+            if document["format"] > FORMAT:
+                raise PumpflowError(f"a later pumpflow wrote this {cls.__name__.lower()}: upgrade to open it")
+            return _decode(document["value"], cls, archive)
+    except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
+        raise PumpflowError(f"not a stored {cls.__name__.lower()}, or a damaged one: {error}") from error
+
+
+def _write(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+    # A bare ZipInfo is dated 1980, which keeps the clock out of the bytes.
+    archive.writestr(zipfile.ZipInfo(name), content)
+
+
+def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
+    if is_dataclass(value):
+        content = {field.name: _encode(getattr(value, field.name), archive) for field in fields(value)}
+        return {"class": type(value).__name__, "fields": content}
+    if isinstance(value, np.ndarray):
+        if value.dtype == object:
+            return {"texts": value.tolist()}
+        name, buffer = f"{len(archive.filelist)}.npy", io.BytesIO()
+        np.save(buffer, np.asarray(value, order="C"), allow_pickle=False)
+        _write(archive, name, buffer.getvalue())
+        return {"array": name}
+    if isinstance(value, tuple):
+        return [_encode(item, archive) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _decode(value: Any, hint: Any, archive: zipfile.ZipFile) -> Any:
+    if not isinstance(value, dict | list):
+        return value
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    if isinstance(value, list):
+        items = [get_args(option) for option in options if get_origin(option) is tuple][0]  # noqa: RUF015
+        items = items[:1] * len(value) if items[-1] is ... else items
+        return tuple(_decode(item, kind, archive) for item, kind in zip(value, items, strict=True))
+    if "array" in value:
+        return np.load(io.BytesIO(archive.read(value["array"])), allow_pickle=False)
+    if "texts" in value:
+        return np.array(value["texts"], dtype=object)
+    allowed: dict[str, Any] = {o.__name__: o for o in options if isinstance(o, type) and is_dataclass(o)}
+    cls = allowed[value["class"]]
+    return cls(**{name: _decode(item, _hints(cls)[name], archive) for name, item in value["fields"].items()})
+
+
+_hints = cache(get_type_hints)

@@ -1,0 +1,48 @@
+"""The features behind a verdict, in words."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pumpflow.learn.inputs import Inputs
+from pumpflow.learn.kernels import Floats
+from pumpflow.signal.features import group_of, in_words
+
+_MOST = 3
+
+
+def explain(
+    inputs: Inputs, departure: Floats, signature: Floats, spread: Floats, against: Iterable[str]
+) -> NDArray[np.object_]:
+    """Each reading's largest departures from a reference, measured in `spread` and named in `against`.
+
+    Where a reading has a `signature`, its class's own departure, only what the two share counts.
+    """
+    shared = np.clip(departure * np.sign(signature), 0, np.abs(signature))
+    weight = np.where(shared.any(axis=1, keepdims=True), shared, np.abs(departure)) / spread
+    top = np.argsort(-weight, axis=1, kind="stable")[:, :_MOST]
+    telling = np.take_along_axis(weight, top, axis=1) >= np.minimum(weight.max(axis=1, keepdims=True), 1)
+    words = {
+        i: (in_words(inputs.names[i]), group_of(inputs.names[i]) == "sensor") for i in np.unique(top).tolist()
+    }
+
+    def phrase(column: int, size: float, reference: str) -> str:
+        name, sensor = words[column]
+        if inputs.ratios[column]:
+            return f"{name} {10 ** (size / 20):.3g} times {reference}"
+        amount = f"{abs(size):.3g}" if sensor else f"{abs(size):.1f} dB"
+        return f"{name} {amount} {'below' if size < 0 else 'above'} {reference}"
+
+    rows = zip(
+        top.tolist(),
+        np.take_along_axis(departure, top, axis=1).tolist(),
+        telling.sum(axis=1),
+        against,
+        strict=True,
+    )
+    texts = [
+        "; ".join([phrase(columns[i], sizes[i], reference) for i in range(count)])
+        for columns, sizes, count, reference in rows
+    ]
+    return np.array(texts, object)

@@ -1,0 +1,187 @@
+"""A trained model and its verdicts. It needs only NumPy, so that a verdict loads no learning library."""
+
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pumpflow.errors import PumpflowError
+from pumpflow.learn.evidence import explain
+from pumpflow.learn.fitted import Machines, Projection, Prototypes
+from pumpflow.learn.inputs import Inputs
+from pumpflow.learn.kernels import Floats, chunks, squared_distances
+from pumpflow.learn.ranges import Ranges
+from pumpflow.learn.readings import Readings
+from pumpflow.learn.splitting import Integers
+from pumpflow.settings.base import NORMAL, UNKNOWN
+
+Texts = NDArray[np.object_]
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """An entry for each reading, in order."""
+
+    verdict: Texts
+    """`best_match`, or "unknown" for a reading outside the range of that class."""
+    best_match: Texts
+    confidence: Floats
+    """The chance that `best_match` is right, as calibrated on held-out readings; less outside its range."""
+    health_index: Floats
+    """The distance from healthy readings: 1 at the edge of their range, 2 twice as far from its middle.
+
+    A healthy reading has about 0.5. NaN where the model knows no healthy reading.
+    """
+    evidence: Texts
+    """The features behind the verdict, in words."""
+    nearest: Texts
+    """The nearest labelled recording, and its label."""
+
+
+@dataclass(frozen=True)
+class HealthyRange:
+    """Where 99 % of healthy values lie, for each feature or sensor, in its own unit."""
+
+    names: tuple[str, ...]
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class View:
+    """Some of the inputs, scaled and projected by KPCA."""
+
+    name: str
+    columns: Integers
+    centre: Floats
+    scaling: Floats
+    """Shape (columns, coordinates)."""
+    kpca: Projection
+    contributions: Floats
+    """Each kept component's share of the kernel's whole spectrum."""
+    classifier: Literal["means", "lvq", "lssvm"]
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.kpca.transform((x[:, self.columns] - self.centre) @ self.scaling)
+
+
+@dataclass(frozen=True)
+class Member:
+    """A classifier on a view. A model adds up its members' scores."""
+
+    view: View
+    classifier: Prototypes | Machines
+    weight: float
+
+    def __call__(self, x: Floats) -> Floats:
+        return self.weight * self.classifier.scores(self.view(x))
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """Each unit's own healthy range, in a fleet that has no labelled fault."""
+
+    ranges: Ranges
+    low: Floats
+    """Shape (units, features), as is `high`."""
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything between a reading's features and its verdict."""
+
+    names: tuple[str, ...]
+    classes: tuple[str, ...]
+    inputs: Inputs
+    members: tuple[Member, ...]
+    """Their weighted scores add up to log-likelihoods. There is none if there is one class."""
+    shares: Floats
+    """Each class's share of the labelled rows."""
+    ranges: Ranges
+    healthy: HealthyRange | None
+    baselines: Baselines | None
+    examples: Floats
+    """Labelled readings, whitened by the metric of `ranges`."""
+    example_names: Texts
+
+    def diagnose(self, readings: Readings, *, in_words: bool = True) -> Verdicts:
+        """A verdict for each reading. Without `in_words`, `evidence` and `nearest` are left empty."""
+        if readings.names != self.names:
+            raise PumpflowError("these features are not the ones that the model was trained on")
+        first = readings.starts()
+        if not len(first):
+            texts, numbers = np.empty(0, object), np.empty(0)
+            return Verdicts(texts, texts, numbers, numbers, texts, texts)
+        cuts = np.unique(first[np.searchsorted(first, np.arange(0, first[-1] + 1, 2**20 // len(self.names)))])
+        parts = [self._judge(readings.take(slice(*part)), in_words) for part in pairwise([*cuts, None])]
+        return Verdicts(
+            *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Verdicts))
+        )
+
+    def healthy_range(self, unit: str = "") -> HealthyRange | None:
+        """The unit's own if it has a baseline, else the fleet's; None if no reading was labelled healthy."""
+        if self.baselines and unit in self.baselines.ranges.owners:
+            own = self.baselines.ranges.owners.index(unit)
+            return HealthyRange(self.names, self.baselines.low[own], self.baselines.high[own])
+        return self.healthy
+
+    def _judge(self, readings: Readings, in_words: bool) -> Verdicts:
+        x, first = self.inputs(readings.values), readings.starts()
+        windows = np.diff(first, append=len(x))
+        scores = readings.pool(
+            sum((member(x) for member in self.members), np.zeros((len(x), len(self.classes))))
+        )
+        best = scores.argmax(axis=1)
+        # The match is made as if classes were equally common; the chance that it is right is not.
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True)) * self.shares
+        confidence = odds[np.arange(len(best)), best] / odds.sum(axis=1)
+
+        distance, typical = self._locate(x, np.repeat(best, windows), readings.unit)
+        distance, health, healthy = readings.pool(distance), np.full(len(best), np.nan), None
+        if NORMAL in self.classes:
+            health, healthy = self._locate(x, np.full(len(x), self.classes.index(NORMAL)), readings.unit)
+            health = readings.pool(health)
+        best_match = np.array(self.classes, object)[best]
+        # In conditions never seen, a departure may be the fault of the model of healthy behaviour.
+        unseen = self.inputs.extrapolates(readings.values[first]) & ((best_match != NORMAL) | (distance > 1))
+        unknown = unseen | ~(distance <= 1)
+        confidence /= np.maximum(distance, 1) ** 2
+
+        evidence = nearest = np.full(len(best), "", object)
+        if in_words:
+            reference = typical if healthy is None else healthy
+            if healthy is None:
+                reference = np.where(
+                    np.repeat(unknown, windows)[:, None], typical, self.ranges.points.mean(axis=0)
+                )
+            against = (
+                np.where(unknown, best_match, "the fleet's mean")
+                if healthy is None
+                else ["healthy"] * len(best)
+            )
+            signature = readings.pool(typical - reference) * ~unknown[:, None]
+            evidence = explain(
+                self.inputs, readings.pool(x - reference), signature, self.ranges.spread, against
+            )
+            evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
+            nearest = self._nearest(readings.pool(x))
+        return Verdicts(
+            np.where(unknown, UNKNOWN, best_match), best_match, confidence, health, evidence, nearest
+        )
+
+    def _locate(self, x: Floats, label: Integers, unit: Texts) -> tuple[Floats, Floats]:
+        distance, typical = self.ranges.locate(x, label)
+        if self.baselines:
+            known = {name: i for i, name in enumerate(self.baselines.ranges.owners)}
+            own = np.array([known.get(name, -1) for name in unit])
+            distance[own >= 0], typical[own >= 0] = self.baselines.ranges.locate(x[own >= 0], own[own >= 0])
+        return distance, typical
+
+    def _nearest(self, x: Floats) -> Texts:
+        white = self.ranges.metric(x)
+        parts = chunks(len(x), len(self.examples))
+        found = [squared_distances(white[rows], self.examples).argmin(axis=1) for rows in parts]
+        return self.example_names[np.concatenate(found)]

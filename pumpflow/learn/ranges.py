@@ -1,0 +1,33 @@
+"""The region that each class, or each unit's baseline, is known to occupy, and how far outside a row lies."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pumpflow.learn.kernels import Floats, squared_distances
+from pumpflow.learn.metric import Metric
+from pumpflow.learn.splitting import Integers
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """A few typical points for each owner (a class or a unit), and how far from them its readings reach."""
+
+    owners: tuple[str, ...]
+    points: Floats
+    """Shape (points, inputs), by owner."""
+    starts: Integers
+    """Each owner's first point, and one past the last."""
+    metric: Metric
+    spread: Floats
+    """Each input's standard deviation about the points."""
+    limits: Floats
+    """For each owner, the distance at the edge of its range."""
+
+    def locate(self, x: Floats, owner: Integers) -> tuple[Floats, Floats]:
+        """Each row's distance from its owner's nearest point, 1 at the edge of the range; and that point."""
+        nearest, white = np.empty_like(x), self.metric(x)
+        for one in np.unique(owner):
+            rows, points = owner == one, self.points[self.starts[one] : self.starts[one + 1]]
+            nearest[rows] = points[squared_distances(white[rows], self.metric(points)).argmin(axis=1)]
+        return np.sqrt(np.mean(self.metric(x - nearest) ** 2, axis=1)) / self.limits[owner], nearest

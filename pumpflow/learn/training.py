@@ -1,0 +1,136 @@
+"""From labelled readings to a model, in two steps: the projections, and then all that is built on them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pumpflow.errors import PumpflowError
+from pumpflow.learn.inputs import Inputs, fit_inputs
+from pumpflow.learn.kernels import Floats
+from pumpflow.learn.members import fit_member, fit_view, plans
+from pumpflow.learn.model import Baselines, HealthyRange, Model, Texts, View
+from pumpflow.learn.novelty import fit_ranges
+from pumpflow.learn.readings import Readings
+from pumpflow.learn.selection import held_out_scores, sharpness, weigh
+from pumpflow.learn.splitting import encode, make_folds, means, spread, thin
+from pumpflow.settings.base import NORMAL
+from pumpflow.settings.learning import Recipe
+
+MOST_ROWS = 20_000
+"""What a model learns from. Its few thousand parameters gain nothing from more."""
+_SELECTION_ROWS = 1500
+_EXAMPLES = 2000
+_LEAST_WEIGHT = 0.04
+_CLASSIFIERS = {"means": "a prototype at each class's mean", "lvq": "LVQ", "lssvm": "LS-SVM"}
+
+
+@dataclass(frozen=True)
+class Projections:
+    """The fitted KPCA of each member that selection kept, the weightiest first."""
+
+    inputs: Inputs
+    views: tuple[View, ...]
+    weights: Floats
+    """They sum to 1."""
+    sharpness: float
+    """What calibrates the weighted scores."""
+
+    def transform(self, readings: Readings) -> Floats:
+        """The rows' components in the weightiest view."""
+        return self.views[0](self.inputs(readings.values))
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        """The features that some view uses."""
+        return tuple(self.inputs.names[i] for i in np.unique(np.concatenate([v.columns for v in self.views])))
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """Each member in words."""
+        return tuple(
+            f"{weight:.0%}: {view.name}, {view.kpca.kernel.name} KPCA to {len(view.contributions)} "
+            f"component{'s' * (len(view.contributions) > 1)}, {_CLASSIFIERS[view.classifier]}"
+            for view, weight in zip(self.views, self.weights, strict=True)
+        )
+
+
+def fit_projection(readings: Readings, recipe: Recipe) -> Projections:
+    """Select the members by grouped cross-validation, and fit their scaling and KPCA."""
+    if len(readings.label) <= len(set(readings.label)):
+        raise PumpflowError("too little data to learn from: some label needs two windows or snapshots")
+    readings = thin(readings, MOST_ROWS)
+    classes, label = encode(readings.label)
+    inputs = fit_inputs(readings, recipe.conditions)
+    candidates = plans(readings.kind, recipe)
+    weights: Floats = np.ones(1)
+    factor = 1.0
+    if len(classes) > 1:
+        sample = thin(readings, _SELECTION_ROWS)
+        folds = make_folds(sample, 3)
+        scores, rows = held_out_scores(sample, folds, candidates, recipe)
+        truth, priors = encode(sample.label)[1][rows], np.array([plan.prior for plan in candidates])
+        weights = weigh(scores, truth, priors, len(np.unique(folds.group[rows])))
+        weights = np.where(weights < _LEAST_WEIGHT, 0, weights / weights[weights >= _LEAST_WEIGHT].sum())
+        trials = max(len(np.unique(sample.reading[rows])), len(np.unique(folds.group[rows])))
+        factor = sharpness(np.tensordot(weights, scores, 1), truth, trials)
+    kept = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+    x = inputs(readings.values)
+    views = tuple(fit_view(candidates[i], inputs.names, x, label, recipe) for i in kept)
+    return Projections(inputs, views, weights[kept], factor)
+
+
+def fit_model(
+    readings: Readings, recipe: Recipe, projections: Projections, *, from_baselines: bool = False
+) -> Model:
+    """Fit the classifiers and the ranges. `from_baselines` says that "normal" was assumed, not labelled."""
+    classes, label = encode(readings.label)
+    shares = np.bincount(label) / len(label)
+    baselines = _baselines(readings, projections.inputs) if classes == (NORMAL,) else None
+    readings = thin(readings, MOST_ROWS)
+    label, x = encode(readings.label)[1], projections.inputs(readings.values)
+    members = []
+    if len(classes) > 1:
+        for view, weight in zip(projections.views, projections.weights, strict=True):
+            member = fit_member(view, x, label, recipe)
+            members.append(replace(member, weight=float(member.weight * weight * projections.sharpness)))
+    ranges = fit_ranges(readings, x)
+    healthy = None
+    if NORMAL in classes:
+        healthy = HealthyRange(readings.names, *_extremes(readings.values[readings.label == NORMAL]))
+    first = readings.starts()
+    chosen = spread(label[first], _EXAMPLES)
+    return Model(
+        names=readings.names,
+        classes=classes,
+        inputs=projections.inputs,
+        members=tuple(members),
+        shares=shares,
+        ranges=ranges,
+        healthy=healthy,
+        baselines=baselines,
+        examples=ranges.metric(readings.pool(x)[chosen]),
+        example_names=_example_names(readings.take(first[chosen]), from_baselines),
+    )
+
+
+def _baselines(readings: Readings, inputs: Inputs) -> Baselines | None:
+    """None where no unit has the two rows that show how a unit varies."""
+    by_unit = replace(readings, label=readings.unit)
+    by_unit = thin(by_unit, max(MOST_ROWS, 20 * len(set(readings.unit))))
+    units, unit = encode(by_unit.unit)
+    if len(units) == len(unit):
+        return None
+    centres = means(by_unit.values, unit)
+    below, above = _extremes(by_unit.values - centres[unit])
+    return Baselines(fit_ranges(by_unit, inputs(by_unit.values)), centres + below, centres + above)
+
+
+def _extremes(values: Floats) -> Floats:
+    return np.quantile(values, [0.005, 0.995], axis=0)
+
+
+def _example_names(examples: Readings, from_baselines: bool) -> Texts:
+    places = examples.unit + "/" + examples.file
+    if examples.kind == "snapshot":
+        places = places + ", row " + examples.row.astype(str)
+    return places + (" (baseline)" if from_baselines else " (" + examples.label + ")")
