@@ -64,7 +64,7 @@ def envelope_spectrum(x: ArrayLike, rate_hz: float) -> tuple[Floats, Floats]:
 
 def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto", "paper"]) -> Floats:
     """The features, (n, features), of windows (n, channels, samples), in the order of `feature_names`."""
-    n, channels, _ = windows.shape
+    n, channels, samples = windows.shape
     centred = windows - windows.mean(-1, keepdims=True, dtype=np.float64)
     rms = np.sqrt(np.mean(centred**2, -1, keepdims=True))
     parts = [rms, energy_shares(imfs)]
@@ -87,8 +87,9 @@ def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto
             _mean_product(x2, x2)[..., None],
             _mean_product(x2, x)[..., None],
             _decibels(power) + gain,
-            _mean_product(squares, squares) / power**2,
-            np.arcsin(np.minimum(sine, 1)) * rate_hz / np.pi,
+            # A missing IMF takes the least that an IMF can have: a kurtosis of 1, and one cycle a window.
+            np.maximum(_mean_product(squares, squares) / power**2, 1),
+            np.maximum(np.arcsin(np.minimum(sine, 1)) / np.pi, 1 / samples) * rate_hz,
             # A Hann taper spreads a sine over lines whose squares add up to three times its power.
             _decibels(_pool(np.add, spectrum(x, rate_hz)[1] ** 2 / 3, _BANDS_AN_OCTAVE)) + gain,
             _decibels(_pool(np.maximum, _prominence(envelopes).mean(-2) ** 2, _LINES_AN_OCTAVE)),
