@@ -30,10 +30,7 @@ _WHY_SKIPPED = {
 
 def assemble(table: Table, kind: Kind, options: ReadOptions) -> Recording:
     names, units = table.columns()
-    blocks = (block for block in table.blocks if len(block) and len(block[0]))
-    first = next(blocks, None)
-    if first is None:
-        raise RecordingError("it holds no samples")
+    first = table.first_block()
     roles = assign_roles(table, first, kind, options)
     skipped = {i: f"{names[i]}: {_WHY_SKIPPED[role]}" for i, role in enumerate(roles)}
     candidates = [i for i, role in enumerate(roles) if role == "channel"]
@@ -52,7 +49,7 @@ def assemble(table: Table, kind: Kind, options: ReadOptions) -> Recording:
         _needs_double(cells.numbers(first[i][:512], table.decimal)) for i in chosen
     )
     values = np.empty((0, len(chosen)), np.float64 if precise else np.float32)
-    for block in chain([first], blocks):
+    for block in chain([first], table.blocks):
         _append(values, [cells.numbers(block[i], table.decimal) for i in chosen], options)
         if time and kind == "vibration":
             clock.add(time.elapsed(block))

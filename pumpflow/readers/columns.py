@@ -24,7 +24,7 @@ _IDENTIFIER = re.compile(
 )
 _TIME = re.compile(
     r"(?:(?:elapsed|relative|rel|absolute|abs|sample|unix|epoch|utc|local|start) ?)?"
-    r"(?:time|time ?stamp|date|date ?time)(?: utc| local)?"
+    r"(?:time|time ?stamp|date|date ?time)(?: utc| local| \d+)?"
     r"|elapsed|epoch|utc|seconds|secs?|milliseconds|millis|micros|x value|zeit|datum|temps|tiempo|时间"
 )
 _BRACKETS = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))|(.*\S)\s+(?:/|in)\s+(\S+)")

@@ -1,5 +1,6 @@
 """The way in: a file of any known format, read into a recording."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -48,7 +49,9 @@ def open_table(path: "Path | UPath", options: ReadOptions) -> Iterator[Table]:
         except Exception as error:
             # Format libraries answer damage with every kind of exception, among them OSError with no
             # number, and EINVAL from seeking to where a damaged header points.
-            if isinstance(error, OSError) and (type(error) is not OSError or error.errno not in (None, 22)):
+            if isinstance(error, OSError) and (
+                type(error) is not OSError or error.errno not in (None, errno.EINVAL)
+            ):
                 raise
             cause = " ".join(str(error).split())[:200] or type(error).__name__
             raise RecordingError(f"it is damaged, or not a .{suffix} file ({cause})") from error

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -43,7 +43,7 @@ class Head:
     """The columns that hold numbers or times."""
 
     def table(
-        self, blocks: Iterable[Block], options: ReadOptions, decimal: str, findings: list[str]
+        self, blocks: Iterator[Block], options: ReadOptions, decimal: str, findings: list[str]
     ) -> Table:
         rate, started = stated_rate(self.notes), stated_start(self.notes, options)
         skipped = [f"{len(self.notes)} notes above the table"] if self.notes else []

@@ -1,6 +1,6 @@
 """What each format's reader hands over: named columns that arrive in blocks, so that memory stays bounded."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,7 +23,7 @@ Block = Sequence[NDArray[Any]]
 class Table:
     headings: Sequence[str]
     """As the file has them, perhaps with a unit in brackets."""
-    blocks: Iterable[Block]
+    blocks: Iterator[Block]
     units: Sequence[str | None] = ()
     """Where the file states them apart from the headings."""
     sample_rate_hz: float | None = None
@@ -34,6 +34,13 @@ class Table:
     skipped: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
     """Both lists may grow while the blocks are read."""
+
+    def first_block(self) -> Block:
+        """Take the first block that has rows."""
+        for block in self.blocks:
+            if len(block) and len(block[0]):
+                return block
+        raise RecordingError("it holds no samples")
 
     def columns(self) -> tuple[list[str], list[str | None]]:
         """Each column's name and unit. No two names are equal."""

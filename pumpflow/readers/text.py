@@ -162,7 +162,7 @@ class _Parser:
     def _type(self, i: int, cell: str, decimal: str) -> pa.DataType:
         if i >= self.width:
             return pa.null()
-        role = role_of(split_unit(self.head.headings[i])[0], self.options)
+        role = role_of(split_unit(self.head.headings[i])[0] or f"column {i + 1}", self.options)
         if re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?", cell):
             return pa.timestamp("ns", "UTC" if re.search(r"[Z+-]", cell[10:]) else None)
         # The unit 007 and the label 01 must stay text.

@@ -10,13 +10,13 @@ _RAIL_SHARE, _RAIL_SAMPLES = 0.005, 5
 _PILE_UP = 4
 """A quantised tone holds its top level up to 1 / (√2 − 1) = 2.4 times as often as the next."""
 _LEVELS = 10_000
-_OVERRANGE = 1e30
+OVERRANGE = 1e30
 """Instruments write 9.9e37 for a reading that is out of range."""
 
 
 def snapshot_problems(values: NDArray[np.floating], sensors: Sequence[str]) -> NDArray[np.object_]:
     """For values of the shape (rows, sensors): why each row is set aside, or ""."""
-    missing = ~(np.abs(values) < _OVERRANGE)
+    missing = ~(np.abs(values) < OVERRANGE)
     reasons = np.array([f"missing value in {sensor}" for sensor in sensors] + [""], dtype=object)
     return reasons[np.where(missing.any(axis=1), missing.argmax(axis=1), -1)]
 
@@ -25,7 +25,7 @@ def waveform_problems(windows: NDArray[np.floating], channels: Sequence[str]) ->
     """For windows of the shape (n, channels, samples), as recorded: why each is set aside, or ""."""
     samples = windows.shape[-1]
     low, high = windows.min(axis=-1, keepdims=True), windows.max(axis=-1, keepdims=True)
-    missing = ~((high < _OVERRANGE) & (low > -_OVERRANGE))[..., 0]
+    missing = ~((high < OVERRANGE) & (low > -_OVERRANGE))[..., 0]
     repeats = (windows[..., 1:] == windows[..., :-1]).sum(axis=-1)
     at_rail = np.maximum((windows == low).sum(axis=-1), (windows == high).sum(axis=-1))
     may_be_flat = repeats >= min(_DROPOUT_SHARE * samples - 1, samples - 1)

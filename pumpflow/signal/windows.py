@@ -15,7 +15,7 @@ from pumpflow.readers.recording import Recording
 from pumpflow.readers.units import conversion
 from pumpflow.settings.reading import Layout
 from pumpflow.signal.layout import NO_RATE, SAME_RATE, is_unnamed, positions
-from pumpflow.signal.quality import snapshot_problems, waveform_problems
+from pumpflow.signal.quality import OVERRANGE, snapshot_problems, waveform_problems
 
 CHUNK_VALUES = 2**19
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 16, 2**24
@@ -159,7 +159,7 @@ def _resample(
     stretch = values[rows, begin : (start + count) * down // up + reach].astype(np.float64)
     for channel in stretch:
         # Bridging a hole keeps it from spreading through the filter into the windows beside it.
-        known = np.abs(channel) < 1e30
+        known = np.abs(channel) < OVERRANGE
         if not known.all():
             at = np.flatnonzero(known)
             channel[~known] = np.interp(np.flatnonzero(~known), at, channel[at]) if len(at) else 0

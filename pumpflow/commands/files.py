@@ -1,0 +1,125 @@
+"""Commands on single files: `inspect` and `import`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pumpflow.commands.terminal import (
+    FleetOption,
+    JsonOption,
+    ProjectArgument,
+    echo,
+    print_json,
+    print_table,
+    warn,
+)
+from pumpflow.errors import PumpflowError, RecordingError
+
+if TYPE_CHECKING:
+    from pumpflow.signal.inspection import Inspection
+
+
+def inspect(
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Recordings in any format.")],
+    kind: Annotated[
+        Literal["vibration", "snapshot"] | None,
+        typer.Option(help="How to read the files. By default the fleet's kind, or what they look like."),
+    ] = None,
+    project: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Read with this project's settings.")
+    ] = None,
+    fleet: FleetOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Say how files would be read: channels, units, rate, time, what is skipped, and quality."""
+    from dataclasses import asdict
+
+    from pumpflow.settings.project import FleetSettings, load_project, locate
+    from pumpflow.signal.inspection import inspect_file
+
+    if fleet and project is None:
+        raise PumpflowError("--fleet needs --project")
+    settings = load_project(project).fleet(fleet).settings if project else FleetSettings(kind="vibration")
+    kind = kind or (settings.kind if project else None)
+    failed = False
+    for file in files:
+        try:
+            found = inspect_file(locate(file), kind, settings, settings.window_s)
+        except (PumpflowError, OSError) as error:
+            failed = True
+            cause = _cause(error)
+            warn(f"{file}: {cause}")
+            if json:
+                print_json({"file": file, "error": cause})
+        else:
+            if json:
+                print_json({"file": file, **asdict(found)})
+            else:
+                _show(file, found)
+    if failed:
+        raise typer.Exit(1)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "there is no such file"
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _show(file: str, found: "Inspection") -> None:
+    samples, rate = found.channels[0].samples, found.sample_rate_hz
+    if found.kind == "snapshot":
+        echo(f"{file}: {samples:,} snapshots")
+    elif rate:
+        echo(f"{file}: a waveform of {samples:,} samples at {rate:,.10g} Hz ({samples / rate:.6g} s)")
+    else:
+        echo(f"{file}: a waveform of {samples:,} samples")
+    print_table(
+        ["channel", "unit", "mean", "std"],
+        [
+            [c.name, c.unit, *(None if x is None else f"{x:.6g}" for x in (c.mean, c.std))]
+            for c in found.channels
+        ],
+    )
+    echo(f"time: {found.time} (from its {found.time_from})")
+    if found.labels:
+        echo("labels: " + ", ".join(f"{label} ({rows:,})" for label, rows in found.labels.items()))
+    if found.usable is not None:
+        echo(f"usable {'rows' if found.kind == 'snapshot' else 'windows'}: {found.usable:,}")
+    for reason, count in found.set_aside.items():
+        echo(f"set aside: {reason} ({count:,})")
+    for what in found.skipped:
+        echo(f"skipped: {what}")
+    for finding in found.findings:
+        echo(f"finding: {finding}")
+    echo()
+
+
+def import_(
+    project: ProjectArgument,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A table with rows of many units.")],
+    fleet: FleetOption = None,
+    unit_column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="The column that names the unit, or its number from 1. Repeat it to join several.",
+        ),
+    ] = None,
+) -> None:
+    """Split an export that holds many units into a folder each. No file is overwritten."""
+    from pumpflow.readers.exports import split_export
+    from pumpflow.settings.project import load_project, locate
+
+    target = load_project(project).fleet(fleet)
+    try:
+        done = split_export(locate(file), target.recordings, target.kind, target.reading, unit_column or [])
+    except (RecordingError, FileNotFoundError, IsADirectoryError) as error:
+        raise PumpflowError(f"{file}: {_cause(error)}") from None
+    for finding in done.findings:
+        warn(f"{file}: {finding}")
+    echo(
+        f"{done.rows:,} rows of {done.units:,} units, by {done.unit_column}: {done.written:,} files written "
+        f"to {target.recordings}, {done.units - done.written:,} already there"
+    )

@@ -1,0 +1,115 @@
+"""What `pumpflow inspect` reports: how one file is understood, and how much of it is usable."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pumpflow.errors import RecordingError
+from pumpflow.readers.formats import read
+from pumpflow.readers.names import time_in_name
+from pumpflow.readers.recording import Recording
+from pumpflow.settings.base import Kind
+from pumpflow.settings.reading import Layout, ReadOptions
+from pumpflow.signal.layout import NO_RATE
+from pumpflow.signal.quality import OVERRANGE
+from pumpflow.signal.windows import CHUNK_VALUES, cut
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    unit: str | None
+    samples: int
+    mean: float | None
+    std: float | None
+    """Both leave out missing values, and are None if there is nothing else."""
+
+
+@dataclass(frozen=True)
+class Inspection:
+    kind: Kind
+    sample_rate_hz: float | None
+    channels: list[Channel]
+    time: str
+    time_from: str
+    labels: dict[str, int]
+    usable: int | None
+    """Windows or rows; None if the file cannot be cut into windows."""
+    set_aside: dict[str, int]
+    skipped: list[str]
+    findings: list[str]
+
+
+def inspect_file(path: Path, kind: Kind | None, options: ReadOptions, window_s: float) -> Inspection:
+    kind, recording = (kind, read(path, kind, options)) if kind else _read_either_way(path, options)
+    findings = list(recording.findings)
+    problems: Counter[str] = Counter()
+    try:
+        if kind == "vibration" and recording.sample_rate_hz is None:
+            raise RecordingError(NO_RATE)
+        layout = Layout(channels=recording.channels, units=recording.units, rate_hz=recording.sample_rate_hz)
+        for windows in cut(recording, layout, window_s):
+            problems.update(windows.problems)
+    except RecordingError as error:
+        findings.append(str(error))
+    time, time_from = _time(path, recording, options, findings)
+    return Inspection(
+        kind=kind,
+        sample_rate_hz=recording.sample_rate_hz,
+        channels=list(map(_channel, recording.channels, recording.units, recording.values)),
+        time=time.isoformat(),
+        time_from=time_from,
+        labels=dict(Counter(filter(None, () if recording.labels is None else recording.labels))),
+        usable=problems.pop("", 0) if problems else None,
+        set_aside=dict(problems),
+        skipped=list(recording.skipped),
+        findings=findings,
+    )
+
+
+def _read_either_way(path: Path, options: ReadOptions) -> tuple[Kind, Recording]:
+    """As a waveform, unless the file is slow, or has no rate and is short, wide or labelled."""
+    try:
+        recording = read(path, "vibration", options)
+    except RecordingError as error:
+        try:
+            return "snapshot", read(path, "snapshot", options)  # which may have more columns
+        except RecordingError:
+            raise error from None
+    (channels, samples), rate = recording.values.shape, recording.sample_rate_hz
+    tabular = recording.labels is not None or channels > 8 or (channels > 1 and samples < 256)
+    if rate < 1 if rate else tabular:
+        return "snapshot", read(path, "snapshot", options)
+    return "vibration", recording
+
+
+def _time(
+    path: Path, recording: Recording, options: ReadOptions, findings: list[str]
+) -> tuple[datetime, str]:
+    if recording.started is not None:
+        return recording.started.astype("datetime64[us]").item().replace(tzinfo=UTC), "content"
+    try:
+        if named := time_in_name(path.as_posix(), options):
+            return named, "name"
+    except RecordingError as error:
+        findings.append(str(error))
+    return datetime.fromtimestamp(round(path.stat().st_mtime), UTC), "modification time"
+
+
+def _channel(name: str, unit: str | None, values: NDArray[np.floating]) -> Channel:
+    def parts() -> Iterator[NDArray[np.float64]]:  # a long channel does not fit in memory twice
+        for start in range(0, len(values), CHUNK_VALUES):
+            part = values[start : start + CHUNK_VALUES].astype(np.float64)
+            yield part[np.abs(part) < OVERRANGE]
+
+    count = sum(map(len, parts()))
+    if not count:
+        return Channel(name, unit, len(values), None, None)
+    mean = float(sum(part.sum() for part in parts())) / count
+    variance = float(sum(np.square(part - mean).sum() for part in parts())) / count
+    return Channel(name, unit, len(values), mean, variance**0.5)
