@@ -1,4 +1,4 @@
-"""What the estimators share while they fit: a classifier's interface, sampling by class, and landmarks."""
+"""What the estimators share while they fit: a classifier's interface, sampling, k-means and landmarks."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.cluster import KMeans
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -23,6 +24,7 @@ EXACT_ROWS = 2000
 LANDMARKS = 1000
 """The rows that stand in for a larger training set."""
 
+_KMEANS_ROWS = 2000
 _LEAST_EIGENVALUE = 1e-9
 """Against the largest. Moments square the kernel, so smaller directions would hold only rounding."""
 
@@ -68,6 +70,15 @@ def sample_by_class(codes: Indices, size: int, rng: np.random.RandomState) -> In
         taken.append(rng.permutation(rows)[: max(size // (len(members) - done), 1)])
         size -= len(taken[-1])
     return np.sort(np.concatenate(taken))
+
+
+def k_means(X: Floats, among: NDArray[np.bool_], count: int, rng: np.random.RandomState) -> Floats:
+    """The centres of a sample of the rows `among`; fewer than `count` if fewer rows are distinct."""
+    sample = X[rng.permutation(np.flatnonzero(among))[:_KMEANS_ROWS]].astype(np.float64)
+    distinct = np.unique(sample, axis=0)
+    if len(distinct) <= count:
+        return distinct
+    return KMeans(count, n_init=1, random_state=rng).fit(sample).cluster_centers_
 
 
 @dataclass(frozen=True)

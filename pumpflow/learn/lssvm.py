@@ -12,6 +12,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import cholesky, solve_triangular
 from sklearn.utils import check_random_state
 
 from pumpflow.learn.fitted import Machines, Projection
@@ -28,8 +29,8 @@ from pumpflow.learn.fitting import (
 from pumpflow.learn.kernels import Floats, Kernel
 from pumpflow.settings.steps import KernelName, LSSVMOptions, Multiclass
 
-_LEAST_RIDGE = 1e-13
-"""Against the matrix's largest entry. Less would round away, and leave duplicate rows singular."""
+_LEAST_RIDGE = 1e-15
+"""Against the size of the matrix's trace. Less would round away, and leave duplicate rows singular."""
 
 
 class LSSVM(Classifier):
@@ -55,6 +56,8 @@ class LSSVM(Classifier):
     >>> LSSVM().fit([[0.0], [0.5], [1.0]], ["low", "mid", "top"]).predict([[0.1]]).tolist()
     ['low']
     """
+
+    fitted_: Machines
 
     def __init__(
         self,
@@ -97,51 +100,60 @@ def fit_machines(
 ) -> Machines:
     """The machines for rows of the classes `codes`, with each class's penalty on errors."""
     targets = class_targets(len(penalties), multiclass)
-    cascade = len(targets) < len(penalties)
-    # Machines that see the same rows share one factorisation.
-    groups = np.split(targets, len(targets) if cascade else 1)
     if len(X) <= EXACT_ROWS:
-        landmarks = X.astype(np.float64)
-        gram = kernel(landmarks, landmarks)
-        solved = [_exact(gram, group[:, codes], penalties[codes]) for group in groups]
+        # With the last class first, the rows that a machine of the cascade sees are a leading block.
+        order = np.argsort(-codes, kind="stable")
+        outputs = _exact(
+            kernel, X[order].astype(np.float64), targets[:, codes[order]], penalties[codes[order]]
+        )
     else:
         landmarks = X[sample_by_class(codes, LANDMARKS, rng)].astype(np.float64)
-        solved = _on_landmarks(Nystroem.on(kernel, landmarks), X, codes, groups, penalties)
-    solution = np.hstack(solved)
-    return Machines(Projection(kernel, landmarks, solution[:-1], solution[-1]), cascade)
+        outputs = _on_landmarks(Nystroem.on(kernel, landmarks), X, codes, targets, penalties)
+    return Machines(outputs, cascade=len(targets) < len(penalties))
 
 
-def _exact(gram: Floats, targets: Floats, penalties: Floats) -> Floats:
-    """α above b, shape (rows + 1, machines), for targets of shape (machines, rows)."""
-    seen = np.flatnonzero(targets[0] * penalties)
-    system = np.pad(gram[np.ix_(seen, seen)], (0, 1), constant_values=1)
-    ridge = np.maximum(1 / penalties[seen], _LEAST_RIDGE * np.abs(gram.diagonal()).max())
-    system[np.diag_indices_from(system)] += np.append(ridge, -1)
-    solution = np.zeros((len(gram) + 1, len(targets)))
-    solution[np.append(seen, -1)] = np.linalg.solve(system, np.pad(targets.T[seen], ((0, 1), (0, 0))))
-    return solution
+def _exact(kernel: Kernel, X: Floats, targets: Floats, penalties: Floats) -> Projection:
+    """The machines for targets of shape (machines, rows), whose zeros all come last."""
+    system = kernel(X, X).T  # symmetric, and now in LAPACK's order
+    least = _LEAST_RIDGE * len(X) * np.abs(system.diagonal()).max()
+    system[np.diag_indices_from(system)] += np.maximum(1 / np.maximum(penalties, 1e-100), least)
+    sides = np.vstack([targets, np.abs(targets)]).T
+    if kernel.name == "sigmoid":  # indefinite, so it has no Cholesky factor
+        solved, sizes = np.zeros_like(sides), np.count_nonzero(sides, axis=0)
+        for size in np.unique(sizes):
+            solved[:size, sizes == size] = np.linalg.solve(system[:size, :size], sides[:size, sizes == size])
+    else:
+        # A leading block's factor is the factor's leading block, so one factor serves every machine.
+        factor = cholesky(system, lower=True, overwrite_a=True)
+        halfway = solve_triangular(factor, sides, lower=True, check_finite=False) * (sides != 0)
+        solved = solve_triangular(factor, halfway, lower=True, trans="T", check_finite=False)
+    for_targets, for_ones = np.hsplit(solved, 2)
+    bias = for_targets.sum(axis=0) / for_ones.sum(axis=0)
+    return Projection(kernel, X, for_targets - bias * for_ones, bias)
 
 
 def _on_landmarks(
-    features: Nystroem, X: Floats, codes: Indices, groups: list[Floats], penalties: Floats
-) -> list[Floats]:
-    """As `_exact` for each group of machines, by ridge regression on the landmarks' features."""
+    features: Nystroem, X: Floats, codes: Indices, targets: Floats, penalties: Floats
+) -> Projection:
+    """The machines for targets of shape (machines, classes), by ridge regression on the landmarks' features."""
     counts = np.zeros(len(penalties))
     firsts = np.zeros((len(penalties), len(features.centre)))
     second = np.zeros((len(features.centre),) * 2)
-    solved = []
+    weights, bias = np.empty((len(features.centre), len(targets))), np.empty(len(targets))
     # Read backwards, each machine of a cascade adds a class to the last one's, so each row is summed once.
-    for targets in reversed(groups):
-        for code in np.flatnonzero((targets[0] != 0) & (counts == 0)):
+    sizes, summed = np.count_nonzero(targets, axis=1), 0
+    for size in np.unique(sizes):
+        for code in range(len(penalties) - size, len(penalties) - summed):
             rows = np.flatnonzero(codes == code)
             sums = features.sums(X, rows)
             counts[code], firsts[code] = penalties[code] * len(rows), penalties[code] * sums[0]
             second += penalties[code] * sums[1]
+        machines, summed = sizes == size, size
         count, first = counts.sum(), firsts.sum(axis=0)
-        mean_target = targets @ counts / count
+        mean_target = targets[machines] @ counts / count
         system = features.scatter(count, first, second)
-        system[np.diag_indices_from(system)] += max(1, _LEAST_RIDGE * system.max(initial=0))
-        covariance = features.basis.T @ (firsts.T @ (targets.T - mean_target))
-        weights = features.basis @ np.linalg.solve(system, covariance)
-        solved.append(np.vstack([weights, mean_target - (features.centre + first / count) @ weights]))
-    return solved[::-1]
+        system[np.diag_indices_from(system)] += max(1, _LEAST_RIDGE * system.trace())
+        covariance = features.basis.T @ (firsts.T @ (targets[machines].T - mean_target))
+        weights[:, machines] = features.basis @ np.linalg.solve(system, covariance)
+        bias[machines] = mean_target - (features.centre + first / count) @ weights[:, machines]
+    return Projection(features.kernel, features.landmarks, weights, bias)

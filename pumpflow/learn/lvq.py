@@ -5,11 +5,10 @@ from typing import Self
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
-from sklearn.cluster import KMeans
 from sklearn.utils import check_random_state
 
 from pumpflow.learn.fitted import Prototypes
-from pumpflow.learn.fitting import Classifier, ClassWeight, Indices, check_parameters
+from pumpflow.learn.fitting import Classifier, ClassWeight, Indices, check_parameters, k_means
 from pumpflow.learn.kernels import Floats
 from pumpflow.settings.steps import LVQOptions, Rule
 
@@ -18,7 +17,6 @@ _WINDOW = 0.3
 """The relative width of the band around a border in which LVQ2 and LVQ2.1 learn."""
 _STEPS = {"lvq1": 200, "lvq2": 200, "lvq2.1": 50}
 """For each prototype. LVQ2.1 drives prototypes apart without end, so it is stopped early."""
-_KMEANS_ROWS = 2000
 
 
 class LVQ(Classifier):
@@ -42,6 +40,8 @@ class LVQ(Classifier):
     ['top']
     """
 
+    fitted_: Prototypes
+
     def __init__(
         self,
         rule: Rule = "lvq2",
@@ -59,34 +59,35 @@ class LVQ(Classifier):
         check_parameters(self, LVQOptions)
         rows, codes, weights = self._training_set(X, y)
         rng = check_random_state(self.random_state)
-        starts = [
-            _k_means(
-                rows[rng.permutation(np.flatnonzero(codes == code))[:_KMEANS_ROWS]], self.prototypes, rng
-            )
-            for code in range(len(weights))
-        ]
+        chances = weights[codes] / weights[codes].sum()
+        # A class has no more prototypes than it has turns to train them.
+        turns = np.bincount(codes, chances) * _STEPS["lvq1"] * self.prototypes * len(weights)
+        counts = np.clip(turns, 1, self.prototypes).astype(int)
+        starts = [k_means(rows, codes == code, count, rng) for code, count in enumerate(counts)]
         points = np.vstack(starts)
         owners = np.repeat(np.arange(len(starts)), [len(start) for start in starts])
-        chances = weights[codes] / weights[codes].sum()
+        self.fitted_ = Prototypes(points, owners)
         for rule in dict.fromkeys(["lvq1", self.rule]):
             shown = rng.choice(len(rows), _STEPS[rule] * len(points), p=chances)
-            rates = np.linspace(_RATE, 0, len(shown), endpoint=False)
-            learn(points, owners, np.ascontiguousarray(rows[shown], np.float64), codes[shown], rates, rule)
-        self.fitted_ = Prototypes(points, owners)
+            self.fitted_ = _refined(
+                self.fitted_, np.ascontiguousarray(rows[shown], np.float64), codes[shown], rule
+            )
         return self
+
+
+def _refined(start: Prototypes, X: Floats, codes: Indices, rule: str) -> Prototypes:
+    """The prototypes after a run of the rule, unless that made them worse.
+
+    Where classes overlap, most steps push, and the prototypes run away from the data.
+    """
+    moved = Prototypes(start.points.copy(), start.owners)
+    learn(moved.points, moved.owners, X, codes, np.linspace(_RATE, 0, len(X), endpoint=False), rule)
+    return max(moved, start, key=lambda prototypes: (prototypes.scores(X).argmax(axis=1) == codes).sum())
 
 
 def learn(points: Floats, owners: Indices, X: Floats, codes: Indices, rates: Floats, rule: str) -> None:
     """Move `points` in place, a step for each row of `X` at its own rate."""
     _learn(points, owners, X, codes, rates, rule != "lvq1", rule == "lvq2.1")
-
-
-def _k_means(X: Floats, count: int, rng: np.random.RandomState) -> Floats:
-    X = X.astype(np.float64)
-    distinct = np.unique(X, axis=0)
-    if len(distinct) <= count:
-        return distinct
-    return KMeans(count, n_init=1, random_state=rng).fit(X).cluster_centers_
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})

@@ -15,12 +15,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import differential_evolution
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
-from pumpflow.learn.fitted import cascade_scores
+from pumpflow.learn.fitted import Machines, cascade_scores
 from pumpflow.learn.fitting import EXACT_ROWS, Classifier, ClassWeight, Indices, sample_by_class
 from pumpflow.learn.kernels import Floats, Kernel, chunks
 from pumpflow.learn.lssvm import class_targets, fit_machines
@@ -32,6 +33,7 @@ G_GRID = 2 ** np.arange(-4, 4.5, 0.5)
 _TOLERANCE = 1e-2
 """The residual, against the targets, at which a system counts as solved."""
 _MOST_STEPS = 300
+_BLOCK = 8
 _FLOAT32_CONDITION = 1e6
 _POPULATION, _GENERATIONS = 10, 8
 
@@ -56,6 +58,8 @@ class LSSVMCV(Classifier):
     accuracies_ : shape (len(cs_), len(gs_)).
     classes_, fitted_ : as for `LSSVM`.
     """
+
+    fitted_: Machines
 
     def __init__(
         self,
@@ -149,10 +153,13 @@ class _Folds:
         rng: np.random.RandomState,
     ) -> None:
         sample = sample_by_class(codes, EXACT_ROWS, rng)
+        masks = np.array([[_mask(rows, len(X))[sample] for rows in split] for split in splits])
+        # Rows that the same machines leave out lie together, where `_multiply` skips them.
+        order = np.lexsort([*masks[:, 0], codes[sample]])
+        sample, masks = sample[order], masks[..., order]
         self.codes = codes[sample]
         # Each class keeps the share of the weight that it has in all the rows.
         weights = (weights * np.bincount(codes) / np.bincount(self.codes) * len(sample) / len(X))[self.codes]
-        masks = np.array([[_mask(rows, len(X))[sample] for rows in split] for split in splits])
         targets = class_targets(codes.max() + 1, multiclass)
         self.cascade = len(targets) <= codes.max()
         self.targets = targets[:, self.codes]
@@ -194,7 +201,7 @@ def machine_outputs(gram: Floats, weights: Floats, targets: Floats, cs: Floats) 
     tiny = np.finfo(gram.dtype).tiny
     machines, rows = weights.shape
     shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), tiny)).astype(gram.dtype)
-    roots = np.sqrt(weights, dtype=gram.dtype)
+    roots = np.sqrt(weights, dtype=gram.dtype, order="C")
     mean_target = np.vecdot(shares, targets)[:, None]
 
     steps = min(_MOST_STEPS, rows)
@@ -214,7 +221,7 @@ def machine_outputs(gram: Floats, weights: Floats, targets: Floats, cs: Floats) 
         np.multiply(
             vector, ((residual > 0) / (length + tiny))[:, None], out=basis[step + 1], casting="same_kind"
         )
-        np.matmul(roots * basis[step + 1], gram, out=products[step])
+        _multiply(roots * basis[step + 1], gram, products[step])
         vector = roots * products[step]
         known = basis[: step + 2].swapaxes(0, 1)
         overlaps = np.matvec(known, vector)
@@ -230,6 +237,27 @@ def machine_outputs(gram: Floats, weights: Floats, targets: Floats, cs: Floats) 
     outputs = mix.astype(gram.dtype).transpose(1, 2, 0) @ products[: step + 1].swapaxes(0, 1)
     # Σ α = 0 makes the weighted mean error zero, which gives b.
     return outputs + (mean_target - np.matvec(outputs, shares)).astype(gram.dtype)[..., None]
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _multiply(vectors: Floats, gram: Floats, out: Floats) -> None:
+    """`vectors @ gram`, skipping runs of zeros. BLAS takes twice as long on so few vectors."""
+    out[:] = 0
+    whole = len(gram) - len(gram) % _BLOCK
+    for start in range(0, whole, _BLOCK):
+        block = gram[start : start + _BLOCK]
+        for machine in range(len(vectors)):
+            factors, sums = vectors[machine, start : start + _BLOCK], out[machine]
+            if factors.any():
+                for column in range(len(sums)):
+                    total = sums[column]
+                    for row in range(_BLOCK):
+                        total += factors[row] * block[row, column]
+                    sums[column] = total
+    for row in range(whole, len(gram)):
+        for machine in range(len(vectors)):
+            for column in range(len(gram)):
+                out[machine, column] += vectors[machine, row] * gram[row, column]
 
 
 def _solve_tridiagonal(diagonal: Floats, beside: Floats) -> Floats:
