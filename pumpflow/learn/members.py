@@ -48,15 +48,28 @@ class Plan:
         return np.array([self.groups.get(group_of(name), 0.0) for name in names])
 
 
-_ALL = {"band": 1, "envelope": 1.5, "shape": 2, "imf level": 0.5, "imf kurtosis": 0.5, "imf centre": 1}
+_IMFS = {"imf level": 1, "imf kurtosis": 1, "imf centre": 3, "share": 30, "shape": 1}
+_MODULATION = {"envelope": 1, "modulation": 1, "shape": 1}
+_ALL = {
+    "band": 1,
+    "envelope": 1.5,
+    "modulation": 1.5,
+    "shape": 2,
+    "rms": 2,
+    "imf level": 1,
+    "imf kurtosis": 0.5,
+    "imf centre": 1,
+}
 _SENSORS = {"sensor": 1.0}
 
 PLANS: dict[Kind, tuple[Plan, ...]] = {
     "vibration": (
-        Plan("all features", _ALL, "means", 3, 1),
-        Plan("envelope lines", {"envelope": 1}, "means", 1, 3),
-        Plan("spectrum bands", {"band": 1}, "means", 1, 1),
-        Plan("all features", _ALL, "lssvm", 1, 1, 0.5, 0.5),
+        Plan("all features", _ALL, "means", prior=3, shrinkage=0.3),
+        Plan("all features", _ALL, "lssvm", prior=1, shrinkage=0.3, others=0.5, gamma=0.5),
+        Plan("envelope lines, modulation and shape", _MODULATION, "means", prior=1, shrinkage=0.5),
+        Plan("envelope lines", {"envelope": 1}, "means", prior=1, shrinkage=3),
+        Plan("IMF features and shape", _IMFS, "means", prior=0.5, shrinkage=0.2),
+        Plan("IMF energy shares", {"share": 1}, "means", prior=0.5, shrinkage=0.3),
     ),
     "snapshot": (
         Plan("the sensors", _SENSORS, "means", 1, 1e-6),

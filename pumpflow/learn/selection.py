@@ -1,17 +1,18 @@
 """Weighing members, and calibrating their sum, by how they score readings that they did not train on."""
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
 from pumpflow.learn.inputs import fit_inputs
 from pumpflow.learn.kernels import Floats
 from pumpflow.learn.members import Plan, fit_member, fit_view
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.splitting import Folds, Integers, encode
+from pumpflow.learn.splitting import Folds, Integers, encode, means
 from pumpflow.settings.learning import Recipe
 
-_PULL = 1.0
+_DISTRUST = 4
+_LEAST_WEIGHT = 0.03
 
 
 def held_out_scores(
@@ -32,22 +33,17 @@ def held_out_scores(
 
 
 def weigh(scores: Floats, label: Integers, priors: Floats, groups: int) -> Floats:
-    """The members' weights, which sum to 1. The fewer the independent `groups`, the nearer to `priors`."""
-    if len(priors) == 1 or not len(label):
-        return priors / priors.sum()
-    targets = _targets(label, scores.shape[-1], groups)
-    start = np.log(priors / priors.sum())
+    """The members' weights, which sum to 1: each prior over a power of its held-out error, classes alike.
 
-    def cost(logs: Floats) -> tuple[float, Floats]:
-        weights, drift = np.exp(logs), logs - start - np.mean(logs - start)
-        chances = log_softmax(np.tensordot(weights, scores, 1), axis=1)
-        slope = np.tensordot(scores, np.exp(chances) * targets.sum(axis=1, keepdims=True) - targets, 2)
-        return (
-            -groups * np.vdot(targets, chances) + _PULL * drift @ drift / 2,
-            groups * slope * weights + _PULL * drift,
-        )
-
-    weights = np.exp(minimize(cost, start + 1, jac=True, method="L-BFGS-B", bounds=[(-8, 6)] * len(start)).x)
+    Half a group is added to every error, so that few groups, or a test that all pass, leave the priors be.
+    Fitting the weights to the scores did worse: it rewards what is tidy on near copies of the training set.
+    """
+    weights = priors.astype(np.float64)
+    if len(label):
+        wrong = (scores.argmax(axis=2) != label).T
+        errors = means(wrong, np.unique(label, return_inverse=True)[1]).mean(axis=0)
+        weights /= (errors + 0.5 / groups) ** _DISTRUST
+    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return weights / weights.sum()
 
 

@@ -20,7 +20,6 @@ MOST_ROWS = 20_000
 """What a model learns from. Its few thousand parameters gain nothing from more."""
 _SELECTION_ROWS = 1500
 _EXAMPLES = 2000
-_LEAST_WEIGHT = 0.04
 _CLASSIFIERS = {"means": "a prototype at each class's mean", "lvq": "LVQ", "lssvm": "LS-SVM"}
 
 
@@ -70,7 +69,6 @@ def fit_projection(readings: Readings, recipe: Recipe) -> Projections:
         scores, rows = held_out_scores(sample, folds, candidates, recipe)
         truth, priors = encode(sample.label)[1][rows], np.array([plan.prior for plan in candidates])
         weights = weigh(scores, truth, priors, len(np.unique(folds.group[rows])))
-        weights = np.where(weights < _LEAST_WEIGHT, 0, weights / weights[weights >= _LEAST_WEIGHT].sum())
         trials = max(len(np.unique(sample.reading[rows])), len(np.unique(folds.group[rows])))
         factor = sharpness(np.tensordot(weights, scores, 1), truth, trials)
     kept = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]

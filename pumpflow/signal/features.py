@@ -21,6 +21,8 @@ Floats = NDArray[np.floating]
 _BANDS_AN_OCTAVE, _LINES_AN_OCTAVE, _DEPTHS_AN_OCTAVE = 6, 8, 2
 _CARRIERS = np.linspace(0.1, 0.75, 4)
 """Where each demodulated band starts, against the Nyquist frequency. Each spans a quarter of that."""
+_QUIET = 1e-6
+"""The share of a window's power below which an IMF holds only what the ensemble's noise left behind."""
 _FLOOR = 1e-12
 """The least share of a window's power that is told from none: about where float32 ends."""
 
@@ -86,7 +88,7 @@ def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto
             np.abs(x).max(-1, keepdims=True),
             _mean_product(x2, x2)[..., None],
             _mean_product(x2, x)[..., None],
-            _decibels(power) + gain,
+            _decibels(power + _QUIET) + gain,
             # A missing IMF takes the least that an IMF can have: a kurtosis of 1, and one cycle a window.
             np.maximum(_mean_product(squares, squares) / power**2, 1),
             np.maximum(np.arcsin(np.minimum(sine, 1)) / np.pi, 1 / samples) * rate_hz,
