@@ -110,7 +110,7 @@ def _sample_rate(
         return stated or options.sample_rate_hz
     shown = clock.rate
     if shown is None:
-        findings.append(f"the times in {time.name} do not advance")
+        findings.append(f"the times in {time.name} do not advance evenly")
         return stated or options.sample_rate_hz
     if time.seconds is None:
         # With no unit, a column that counts in whole steps could be seconds, milliseconds or samples.

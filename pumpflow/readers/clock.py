@@ -114,7 +114,11 @@ class Clock:
     @property
     def rate(self) -> float | None:
         """Rows per unit of time, as round as the column's own rounding allows."""
-        if not 1e-200 < self._span < 1e200 or self._steps < self._rows / 4:
+        if (
+            not 1e-200 < self._span < 1e200
+            or self._steps < self._rows / 4
+            or len(self.gaps) > max(1, self._rows / 10)
+        ):
             return None
         doubt = self._doubt * math.sqrt(len(self.gaps) + 1) / self._span
         return _roundest(self._steps / self._span, min(max(doubt, 1e-7), 5e-3))

@@ -25,7 +25,7 @@ _IDENTIFIER = re.compile(
 _TIME = re.compile(
     r"(?:(?:elapsed|relative|rel|absolute|abs|sample|unix|epoch|utc|local|start) ?)?"
     r"(?:time|time ?stamp|date|date ?time)(?: utc| local| \d+)?"
-    r"|elapsed|epoch|utc|seconds|secs?|milliseconds|millis|micros|x value|zeit|datum|temps|tiempo|时间"
+    r"|elapsed|epoch|utc|seconds|secs?|milliseconds|millis|micros|x value(?: \d+)?|zeit|datum|temps|tiempo|时间"
 )
 _BRACKETS = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))|(.*\S)\s+(?:/|in)\s+(\S+)")
 _ACCELERATION_SUFFIX = re.compile(r"(.+?)[_ ](g|mg|mps2|ms2|m_s2|m/s\^?[2²])", re.IGNORECASE)
@@ -100,11 +100,11 @@ def _role_by_name(name: str) -> Role:
 
 
 def matches(name: str, pattern: str) -> bool:
-    """Whether a name, or its last part after a group's or a struct's name, fits a name or glob."""
+    """Whether a name, or what follows a group's or a struct's name, fits a name or glob."""
     key = channel_key(split_unit(pattern)[0])
     return any(
         channel_key(part) == key or fnmatchcase(part.casefold(), pattern.casefold())
-        for part in (name, re.split(r"[/.]", name)[-1])
+        for part in (name, *(name[mark.end() :] for mark in re.finditer(r"[/.]", name)))
     )
 
 

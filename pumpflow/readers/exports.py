@@ -44,7 +44,7 @@ def split_export(
     export: Path, folder: Path, kind: Kind, options: ReadOptions, unit_columns: Sequence[str]
 ) -> Split:
     """Write each unit's rows to `folder`/unit/name.csv. Nothing is written if any file would change."""
-    with open_table(export, options) as table:
+    with open_table(export, kind, options) as table:
         names, _ = table.columns()
         first = table.first_block()
         roles = assign_roles(table, first, kind, options)
@@ -112,7 +112,7 @@ def _stage(
 ) -> tuple[int, tuple[str, ...]]:
     """Write each unit's file into `scratch`. Returns the number of rows, and what is wrong with the export."""
     total, spellings = 0, dict[str, str]()
-    with open_table(export, options) as table:
+    with open_table(export, kind, options) as table:
         first = table.first_block()
         roles = assign_roles(table, first, kind, options)
         if "channel" not in roles:

@@ -24,12 +24,12 @@ if TYPE_CHECKING:
 
 def read(path: "Path | UPath", kind: Kind, options: ReadOptions) -> Recording:
     """Read a file. A fault in its content raises RecordingError; one in the file system, OSError."""
-    with open_table(path, options) as table:
+    with open_table(path, kind, options) as table:
         return assemble(table, kind, options)
 
 
 @contextmanager
-def open_table(path: "Path | UPath", options: ReadOptions) -> Iterator[Table]:
+def open_table(path: "Path | UPath", kind: Kind, options: ReadOptions) -> Iterator[Table]:
     """A file's table, whose blocks can be read until the context ends."""
     suffix = ending(path.name)
     with path.open("rb") as file:
@@ -43,7 +43,7 @@ def open_table(path: "Path | UPath", options: ReadOptions) -> Iterator[Table]:
         reader = import_module(f"pumpflow.readers.{READERS[suffix]}")
         try:
             with np.errstate(all="ignore"):
-                yield reader.read(file, options)
+                yield reader.read(file, kind, options)
         except (RecordingError, ImportError):
             raise
         except Exception as error:

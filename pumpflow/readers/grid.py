@@ -150,7 +150,8 @@ def _starts_body(ahead: list[Row], width: int, measured: list[int], above: list[
         if text or not row[0] or not whole:
             return False
     if text and not cells.is_value(row[measured[0]] if measured[0] < len(row) else ""):
-        return under_header and values > text and not _is_units(row, measured)
+        clean_below = all(not _tally(later, measured)[1] for later in following[:1])
+        return under_header and values > text and clean_below and not _is_units(row, measured)
     # A short line of numbers, with a header still to come, is part of the preamble.
     return not ((len(row) < width or text) and any(_is_header(later, measured) for later in following))
 

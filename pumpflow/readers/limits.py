@@ -5,6 +5,7 @@ from pumpflow.errors import RecordingError
 FILE_BYTES = 16 * 2**30
 WHOLE_FILE_BYTES = {"excel": 2**28, "lvm": 2**28, "uff": 2**31, "matlab": 2**32}
 """For the formats whose libraries hold the whole file in memory."""
+UNPACKED_BYTES, UNPACKED_WORKBOOK_BYTES = 2**32, 2**30
 VALUES = 2**30
 """Channels times samples."""
 CELLS = 2**25

@@ -8,10 +8,11 @@ from pumpflow.readers import limits
 from pumpflow.readers.arrow import to_numpy
 from pumpflow.readers.clock import stated_rate
 from pumpflow.readers.table import Table, block_rows
+from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 
-def read(file: BinaryIO, options: ReadOptions) -> Table:
+def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=2**20)
     schema = parquet.schema_arrow
     limits.check(parquet.metadata.num_rows, limits.VALUES, "rows")

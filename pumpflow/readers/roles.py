@@ -16,7 +16,7 @@ from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 _SAMPLE = 200
-_MAYBE_AXIS = re.compile(r"[xtnik0]|ts|x axis|.*\b(?:time|timestamp|zeit)\b.*")
+_MAYBE_AXIS = re.compile(r"[tnik]|ts|x axis|.*\b(?:time|timestamp|zeit)\b.*")
 _SAMPLE_NUMBER = re.compile(r"(?:sample|scan|seq|sequence|x)s?(?: ?(?:no|nr|number|index|#))?")
 _EPOCH = np.datetime64(0, "us")
 
@@ -27,30 +27,45 @@ def assign_roles(table: Table, block: Block, kind: Kind, options: ReadOptions) -
     roles: list[str] = [role_of(name, options) for name in names]
     if table.only_channels:
         return ["ignored" if role == "ignored" else "channel" for role in roles]
-    for i, (name, column) in enumerate(zip(names, block, strict=True)):
-        if roles[i] != "channel":
-            continue
-        roles[i] = _content(column, table.decimal)
-        if roles[i] == "empty" and not is_placeholder(name) and kind == "snapshot":
+    for i, name in enumerate(names):
+        if roles[i] == "channel":
+            roles[i] = _content(block[i], table.decimal)
+        if roles[i] == "empty" and kind == "snapshot" and table.headings[i]:
             roles[i] = "channel"  # a dead sensor, which must show as missing values
-        # Only a leading column, or one named like an axis, is taken for one on the strength of its values.
-        leading = "channel" not in roles[:i] and len(names) > i + 1
-        suspect = _MAYBE_AXIS.fullmatch(words(name)) or (
-            leading and (is_placeholder(name) or in_seconds(units[i]))
-        )
-        if roles[i] != "channel" or not suspect:
-            continue
-        values = cells.numbers(column[:100_000], table.decimal).astype(np.float64)
-        unnamed_index = not table.headings[i] and any(table.headings) and not in_seconds(units[i])
-        if in_seconds(units[i]) and (leading or _rises(values)):
-            roles[i] = "time"
-        elif leading and (_counts(values) or (unnamed_index and _is_whole(values))):
-            roles[i] = "identifier"
-        elif _rises(values) and (len(values) >= 20 or _is_even(values)) and "time" not in roles:
-            roles[i] = "time"
-        elif is_placeholder(name) and leading and _groups(values, cells.numbers(block[i + 1][:100_000])):
-            roles[i] = "identifier"
+        elif roles[i] == "channel":
+            leading = i + 1 < len(names) and "channel" not in roles[:i]
+            named_like_axis = _MAYBE_AXIS.fullmatch(words(name))
+            # A signal may be a ramp, so values alone never take a column with a proper name for an axis.
+            if named_like_axis or (
+                leading and (is_placeholder(name) or in_seconds(units[i]) or name in "xX")
+            ):
+                roles[i] = _axis(table, block, i, kind, name, units[i]) or "channel"
+                if roles[i] == "time" and "time" in roles[:i] and not named_like_axis:
+                    roles[i] = "channel"
     return roles
+
+
+def _axis(table: Table, block: Block, i: int, kind: Kind, name: str, unit: str | None) -> str | None:
+    """ "time" or "identifier", if a column's values show it to be one."""
+    values = _floats(block[i], table.decimal)
+    if in_seconds(unit):
+        return "time" if kind == "vibration" or _rises(values) else None
+    if not table.headings[i] and any(table.headings) and _is_whole(values):
+        return "identifier"  # pandas' index, in whatever order
+    if is_placeholder(name):
+        if i + 1 < len(block) and _groups(values, _floats(block[i + 1], table.decimal)):
+            return "identifier"
+        if len(values) < 8 and values[0] != 0 and not (kind == "snapshot" and _counts(values)):
+            return None  # too few to tell from chance
+    if _counts(values) and words(name) != "t":
+        return "identifier"
+    # A sensor that warms up rises too, but not in even steps.
+    convincing = _is_even(values) or (len(values) >= 20 if kind == "vibration" else values[0] > 6e8)
+    return "time" if _rises(values) and convincing else None
+
+
+def _floats(column: NDArray[Any], decimal: str = ".") -> NDArray[np.float64]:
+    return cells.numbers(column[:100_000], decimal).astype(np.float64, copy=False)
 
 
 def _content(column: NDArray[Any], decimal: str) -> str:
@@ -81,9 +96,9 @@ def _counts(values: NDArray[np.floating]) -> bool:
     return len(values) >= 3 and _is_whole(values) and np.mean(np.diff(values) == 1) >= 0.75
 
 
-def _groups(values: NDArray[np.floating], following: NDArray[Any]) -> bool:
+def _groups(values: NDArray[np.floating], counter: NDArray[np.floating]) -> bool:
     """Whether whole numbers change only where the counter beside them starts again, as units do."""
-    counter = following.astype(np.float64)
+
     return (
         _is_whole(values) and _counts(counter) and np.mean(np.diff(values)[np.diff(counter) == 1] != 0) < 0.01
     )
@@ -96,7 +111,7 @@ def _rises(values: NDArray[np.floating]) -> bool:
 
 def _is_even(values: NDArray[np.floating]) -> bool:
     steps = np.diff(values)
-    return bool(np.ptp(steps) < 0.05 * steps.mean())
+    return len(steps) > 0 and bool(np.ptp(steps) < 0.05 * steps.mean())
 
 
 @dataclass(frozen=True)
@@ -166,7 +181,7 @@ def time_column(table: Table, block: Block, roles: list[str], options: ReadOptio
     if not found:
         for i, role in enumerate(roles):
             if role == "identifier" and _SAMPLE_NUMBER.fullmatch(words(names[i])):
-                values = cells.numbers(block[i][:1000]).astype(np.float64)
+                values = _floats(block[i])
                 if _counts(values):
                     return TimeColumn(names[i], (i,), options, table.decimal, is_counter=True)
         return None

@@ -1,5 +1,6 @@
 """What each format's reader hands over: named columns that arrive in blocks, so that memory stays bounded."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -59,16 +60,26 @@ class Table:
         return list(names.values()), units
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trace:
     """One array of a format that holds several, each with a length and a rate of its own."""
 
     name: str
     values: Any
-    """Has a length, and gives an array when sliced."""
+    """Has a length and a dtype, and gives an array when sliced."""
     unit: str | None = None
     sample_rate_hz: float | None = None
     started: np.datetime64 | None = None
+    group: str = ""
+    """The struct or group that holds it, with its separator."""
+
+    @property
+    def path(self) -> str:
+        return self.group + self.name
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.values.dtype.kind in "fiub"
 
 
 def block_rows(columns: int) -> int:
@@ -83,18 +94,23 @@ def table_of(
         raise RecordingError(
             "it holds no numbers to read" + (f" ({'; '.join(skipped[:3])})" if skipped else "")
         )
-    channels = [trace for trace in traces if role_of(split_unit(trace.name)[0], options) == "channel"]
-    wanted = [trace for trace in channels if is_wanted(split_unit(trace.name)[0], options)]
+    limits.check(len(traces), limits.COLUMNS, "columns or arrays")
+    channels = [
+        trace
+        for trace in traces
+        if trace.is_numeric and role_of(split_unit(trace.name)[0], options) == "channel"
+    ]
+    wanted = [trace for trace in channels if is_wanted(split_unit(trace.path)[0], options)]
     lead = max(wanted or channels or traces, key=lambda trace: len(trace.values))
     rate, rows = lead.sample_rate_hz, len(lead.values)
     kept = []
     for trace in traces:
         if trace.sample_rate_hz not in (rate, None):
-            skipped.append(f"{trace.name}: at another rate ({trace.sample_rate_hz:g} Hz)")
+            skipped.append(f"{trace.path}: at another rate ({trace.sample_rate_hz:g} Hz)")
         elif len(trace.values) == rows or (rate and trace.sample_rate_hz and len(trace.values) > rows / 2):
             kept.append(trace)
         else:
-            skipped.append(f"{trace.name}: of another length ({len(trace.values):,})")
+            skipped.append(f"{trace.path}: of another length ({len(trace.values):,})")
     limits.check(rows * len(wanted), limits.VALUES, "values")
 
     def blocks() -> Iterator[Block]:
@@ -103,7 +119,10 @@ def table_of(
             stop = min(start + step, rows)
             yield [_padded(np.asarray(trace.values[start:stop]), stop - start) for trace in kept]
 
-    names, units = [trace.name for trace in kept], [trace.unit for trace in kept]
+    # A group's name often changes from file to file, so it is kept only where it is needed.
+    uses = Counter(trace.name for trace in kept)
+    names = [t.path if t in channels and (uses[t.name] > 1 or options.channels) else t.name for t in kept]
+    units = [trace.unit for trace in kept]
     return Table(names, blocks(), units, rate, lead.started, skipped=skipped, findings=list(findings))
 
 

@@ -16,6 +16,7 @@ from pumpflow.readers import cells, grid, limits
 from pumpflow.readers.arrow import to_numpy
 from pumpflow.readers.columns import role_of, split_unit
 from pumpflow.readers.table import Block, Table
+from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 _HEAD_BYTES = 2**20
@@ -30,7 +31,7 @@ def decode(data: bytes, options: ReadOptions) -> UnicodeDammit:
     return UnicodeDammit(data, user_encodings=[options.encoding] if options.encoding else ["utf-8", "cp1252"])
 
 
-def read(file: BinaryIO, options: ReadOptions) -> Table:
+def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     chunks = _chunks(file, options)
     first = next(chunks)
     if b"\0" in first[:1024]:

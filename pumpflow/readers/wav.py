@@ -9,10 +9,11 @@ import soundfile
 from pumpflow.errors import RecordingError
 from pumpflow.readers import limits
 from pumpflow.readers.table import Block, Table, block_rows
+from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 
-def read(file: BinaryIO, options: ReadOptions) -> Table:
+def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     try:
         sound = soundfile.SoundFile(file)
     except soundfile.LibsndfileError as error:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -84,7 +85,9 @@ def _read_either_way(path: Path, options: ReadOptions) -> tuple[Kind, Recording]
     (channels, samples), rate = recording.values.shape, recording.sample_rate_hz
     tabular = recording.labels is not None or channels > 8 or (channels > 1 and samples < 256)
     if rate < 1 if rate else tabular:
-        return "snapshot", read(path, "snapshot", options)
+        with suppress(RecordingError):
+            if (snapshots := read(path, "snapshot", options)).values.shape[1] == samples:
+                return "snapshot", snapshots
     return "vibration", recording
 
 

@@ -1,0 +1,73 @@
+"""Workbooks, through python-calamine."""
+
+import datetime
+import zipfile
+from typing import Any, BinaryIO
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from pumpflow.errors import RecordingError
+from pumpflow.readers import cells, grid, limits
+from pumpflow.readers.columns import listed
+from pumpflow.readers.table import Table
+from pumpflow.settings.base import Kind
+from pumpflow.settings.reading import ReadOptions
+
+
+def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
+    """The sheet that the settings name, or else the first visible one that holds a table of numbers."""
+    if zipfile.is_zipfile(file):
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+        limits.check(unpacked, limits.UNPACKED_WORKBOOK_BYTES, "bytes when unpacked")
+    file.seek(0)
+    book = CalamineWorkbook.from_filelike(file)
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    if options.sheet is None:
+        names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    else:
+        names = [s.name for s in sheets if s.name.strip().casefold() == options.sheet.strip().casefold()]
+        if not names:
+            raise RecordingError(
+                f"it has no sheet {options.sheet!r}, only {listed([s.name for s in sheets])}"
+            )
+
+    tables, errors = {}, []
+    for name in names:
+        try:
+            rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False))
+            tables[name] = (rows, grid.find_head(rows, [rows[i] for i in grid.probes(len(rows))], options))
+        except RecordingError as error:
+            errors.append(f"{error} (sheet {name!r})")
+    if not tables:
+        raise RecordingError(errors[0] if errors else "it has no visible sheet")
+    # A cover sheet's few numbers must not win, but among real tables the first does, in every file alike.
+    sizes = {name: (len(rows) - head.body) * len(head.measured) for name, (rows, head) in tables.items()}
+    name = next(name for name, size in sizes.items() if size >= max(sizes.values()) / 10)
+    rows, head = tables[name]
+
+    findings: list[str] = []
+    block = grid.body_block(rows[head.body :], head, findings, last=True)
+    # Numbers arrive with a point; only those that were typed as text may have a comma.
+    for column in block:
+        if typed := [cell for cell in column if "," in cell]:
+            decimal = options.decimal or cells.decimal_mark(typed, None)
+            for i, cell in enumerate(column):
+                if "," in cell and (value := cells.number(cell, decimal)) is not None:
+                    column[i] = repr(value)
+    table = head.table(iter([block]), options, ".", findings)
+    table.skipped.extend(f"sheet {other}: the setting sheet chooses it" for other in tables if other != name)
+    return table
+
+
+def _rows(sheet: CalamineSheet) -> list[grid.Row]:
+    limits.check(sheet.height * sheet.width, limits.CELLS, "cells")
+    rows = [row for row in (list(map(_text, row)) for row in sheet.to_python()) if any(row)]
+    if not rows:
+        raise RecordingError(grid.NO_TABLE)
+    return rows
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, datetime.timedelta):
+        return repr(cell.total_seconds())
+    return cells.as_text(cell)
