@@ -43,6 +43,7 @@ class FleetSettings(ReadOptions, Recipe):
     baseline_readings: PositiveInt | None = None
     schedule: str = "0 2 * * *"
     silent_after_days: PositiveFloat = 14
+    note: str = ""
 
     def part(self, group: type[Part]) -> Part:
         """The keys that belong to one of this table's groups."""
@@ -57,7 +58,7 @@ class ProjectSettings(Settings):
     reports: str = "reports"
     dask_scheduler: str | None = None
     workers: PositiveInt | None = None
-    settle_s: float = Field(10, ge=0)
+    settle_s: float = Field(20, ge=0)
 
 
 @dataclass(frozen=True)
