@@ -1,1 +1,58 @@
-"""Fault diagnosis for fleets of hydraulic pumps and aero engines."""
+"""Fault diagnosis for fleets of hydraulic pumps and aero engines.
+
+Each name is imported when it is first used, so that using the estimators loads neither Dagster nor Dask.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pumpflow.definitions import build_definitions
+    from pumpflow.diagnoser import Diagnosis, load_model
+    from pumpflow.errors import PumpflowError
+    from pumpflow.frames import read_diagnoses, read_features
+    from pumpflow.learn.kpca import KPCA
+    from pumpflow.learn.lssvm import LSSVM
+    from pumpflow.learn.lvq import LVQ
+    from pumpflow.learn.search import LSSVMCV
+    from pumpflow.signal.eemd import eemd
+    from pumpflow.signal.energy import IMFEnergy
+
+_MODULES = {
+    "build_definitions": "definitions",
+    "Diagnosis": "diagnoser",
+    "load_model": "diagnoser",
+    "PumpflowError": "errors",
+    "read_diagnoses": "frames",
+    "read_features": "frames",
+    "KPCA": "learn.kpca",
+    "LSSVM": "learn.lssvm",
+    "LVQ": "learn.lvq",
+    "LSSVMCV": "learn.search",
+    "eemd": "signal.eemd",
+    "IMFEnergy": "signal.energy",
+}
+__all__ = [
+    "KPCA",
+    "LSSVM",
+    "LSSVMCV",
+    "LVQ",
+    "Diagnosis",
+    "IMFEnergy",
+    "PumpflowError",
+    "build_definitions",
+    "eemd",
+    "load_model",
+    "read_diagnoses",
+    "read_features",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'pumpflow' has no attribute {name!r}")
+    return getattr(import_module(f"pumpflow.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

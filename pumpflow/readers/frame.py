@@ -20,4 +20,4 @@ def read_frame(frame: pd.DataFrame, kind: Kind, options: ReadOptions) -> Recordi
     except pa.ArrowException as error:
         raise RecordingError(f"a column of the DataFrame mixes types: {error}") from error
     headings = ["" if isinstance(name, int) else str(name) for name in frame.columns]
-    return assemble(Table(headings, [block]), kind, options)
+    return assemble(Table(headings, iter([block])), kind, options)

@@ -1,0 +1,1 @@
+"""The steps from a folder of recordings to verdicts, over the store. Assets and commands are thin fronts to these."""

@@ -1,0 +1,184 @@
+"""Choosing the readings that a model learns from, and fetching their features."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pumpflow import versions
+from pumpflow.digest import digest
+from pumpflow.errors import PumpflowError
+from pumpflow.learn.readings import Readings
+from pumpflow.pipeline.listing import Top
+from pumpflow.pipeline.survey import Survey
+from pumpflow.readers.labels import Labels, read_labels
+from pumpflow.settings.base import NORMAL
+from pumpflow.settings.spec import Spec
+from pumpflow.signal.rows import Rows, feature_names
+from pumpflow.store import tables
+from pumpflow.store.fleet import FleetStore, UnitStore
+from pumpflow.store.manifest import read_entries
+from pumpflow.store.models import TrainingSet
+
+KEY = ["recording", "row"]
+"""What identifies a reading: its file's hash, and its row there (0 for a waveform)."""
+BASELINE_READINGS = {"vibration": 10, "snapshot": 30}
+
+
+@dataclass(frozen=True)
+class Chosen:
+    readings: pd.DataFrame
+    """A row a reading, by unit and time: unit, file, recording, row, label."""
+    from_baselines: bool
+    problems: list[str]
+    unusable: dict[str, str]
+    """The units that have nothing to learn from, each with its reason."""
+
+
+def describe_training_set(survey: Survey) -> tuple[TrainingSet, pd.DataFrame]:
+    """What a model would learn from now, and its readings. It waits for no unit, and writes nothing."""
+    store, spec = survey.store, survey.spec
+    if spec is None:
+        raise PumpflowError(f"the fleet {store.fleet.name} has no ingested recording yet")
+    inputs = survey.training_inputs  # before the reading, so that what arrives meanwhile counts as a change
+    chosen = choose(store, spec, survey.top)
+    recipe = store.fleet.recipe
+    content = pd.util.hash_pandas_object(chosen.readings, index=False).to_numpy().data
+    settings = (
+        spec.key,
+        recipe.model_dump_json(exclude_defaults=True),
+        chosen.from_baselines,
+        versions.LEARNING,
+    )
+    behind = {
+        name: "its folder is missing" if work == "removed" else "its latest files are not ingested yet"
+        for name, work in survey.to_ingest.items()
+    }
+    described = TrainingSet(
+        fingerprint=digest(content, settings),
+        spec=spec,
+        recipe=recipe,
+        from_baselines=chosen.from_baselines,
+        readings=chosen.readings.label.value_counts().sort_index().to_dict(),
+        units=chosen.readings.unit.nunique(),
+        left_out=dict(sorted((behind | chosen.unusable).items())),
+        problems=tuple(chosen.problems),
+        labels=survey.labels,
+        inputs=inputs,
+    )
+    return described, chosen.readings
+
+
+def choose(store: FleetStore, spec: Spec, top: Top) -> Chosen:
+    """The labelled readings of the units that are in the fleet; with no labels at all, each unit's first."""
+    fleet = store.fleet
+    frames, unusable = [], {}
+    for name in top.units:
+        try:
+            frames.append(frame := _index(store.unit(name, spec)))
+            if not frame.usable.any():
+                unusable[name] = frame.why.iloc[0]
+        except PumpflowError as error:
+            unusable[name] = str(error)
+    if len(unusable) == len(top.units):
+        reasons = "".join(f"\n  {name}: {why}" for name, why in list(unusable.items())[:5])
+        raise PumpflowError(f"the fleet {fleet.name} has no usable recording to learn from{reasons}")
+    index = pd.concat(frames, ignore_index=True)
+    labels = read_labels(fleet.recordings / top.labels.name, fleet.reading) if top.labels else Labels()
+    index["label"], problems = labels.assign(index)
+    has_labels = (index.label != "").any()
+    index = index[index.usable]
+    if has_labels:
+        index = _once(index[index.label != ""], problems)
+        if index.empty:
+            raise PumpflowError(f"none of the labelled recordings of the fleet {fleet.name} is usable")
+    elif (
+        problems
+    ):  # these labels were meant for something, so calling the first readings healthy would be a guess
+        raise PumpflowError("no label could be applied:\n  " + "\n  ".join(problems[:5]))
+    else:
+        index = _baselines(
+            _once(index, problems), fleet.settings.baseline_readings or BASELINE_READINGS[spec.kind]
+        )
+    return Chosen(
+        index[["unit", "file", *KEY, "label"]].reset_index(drop=True), not has_labels, problems, unusable
+    )
+
+
+def _index(unit: UnitStore) -> pd.DataFrame:
+    """A unit's readings in time order, under each name that they were delivered with."""
+    entries = [entry for entry in read_entries(unit.manifest) if entry.sha256]
+    if not entries or not unit.features.exists():
+        raise PumpflowError(
+            "it has no accepted recording" if unit.manifest.exists() else "it is not ingested yet"
+        )
+    parts = []
+    for rows in tables.stream_features(unit.features, values=False):
+        first = rows.starts() if unit.spec.kind == "vibration" else np.arange(len(rows))
+        usable = np.logical_or.reduceat(_trainable(rows), first)
+        rows = rows.take(first)
+        why = np.where(rows.caveat == "", rows.problem, rows.caveat)
+        parts.append(_keys(rows, unit.spec).assign(time=rows.time, label=rows.label, usable=usable, why=why))
+    files = pd.DataFrame(
+        [(e.sha256, e.file, e.time and e.time.replace(tzinfo=None), e.status) for e in entries],
+        columns=["recording", "file", "file_time", "status"],
+    )
+    index = pd.concat(parts).merge(files, on="recording").assign(unit=unit.name)
+    index["time"] = index.time.fillna(index.pop("file_time"))
+    return index.sort_values(["time", "file", "row"])
+
+
+def _trainable(rows: Rows) -> np.ndarray:
+    return rows.usable & (rows.caveat == "")
+
+
+def _keys(rows: Rows, spec: Spec) -> pd.DataFrame:
+    return pd.DataFrame({"recording": rows.recording, "row": rows.row * (spec.kind == "snapshot")})
+
+
+def _once(index: pd.DataFrame, problems: list[str]) -> pd.DataFrame:
+    """A file that was delivered twice counts once, and not at all if its copies' labels differ."""
+    copies = index[index.duplicated(KEY, keep=False)]
+    torn = copies[copies.groupby(KEY).label.transform("nunique") > 1]
+    for _, group in torn.groupby("recording"):
+        names = " and ".join((group.unit + "/" + group.file).unique())
+        problems.append(f"{names} are the same file under different labels; neither is used")
+    spare = copies.index[copies.sort_values("status", kind="stable").duplicated(KEY).loc[copies.index]]
+    return index.drop(torn.index.union(spare))
+
+
+def _baselines(index: pd.DataFrame, most: int) -> pd.DataFrame:
+    """At most the first half of a unit's readings, so that a young unit is not judged against itself."""
+    by_unit = index.groupby("unit").row
+    return index[by_unit.cumcount() < np.clip(by_unit.transform("size") // 2, 1, most)].assign(label=NORMAL)
+
+
+def fetch(store: FleetStore, spec: Spec, chosen: pd.DataFrame) -> Readings:
+    """The features of the chosen readings, numbered as in `chosen`."""
+    values, numbers, row_numbers = [], [], []
+    for name, wanted in chosen[["unit", *KEY]].rename_axis("reading").reset_index().groupby("unit"):
+        for rows in tables.stream_features(store.unit(str(name), spec).features):
+            reading = _keys(rows, spec).merge(wanted, on=KEY, how="left").reading.to_numpy(float)
+            keep = _trainable(rows) & ~np.isnan(reading)
+            values.append(rows.values[keep])
+            numbers.append(reading[keep].astype(np.int64))
+            row_numbers.append(rows.row[keep])
+    order = np.argsort(np.concatenate(numbers), kind="stable")
+    reading = np.concatenate(numbers)[order]
+
+    def texts(column: str) -> np.ndarray:
+        codes, distinct = chosen[column].factorize()
+        return distinct.to_numpy(object)[codes[reading]]
+
+    rows_of = np.concatenate(row_numbers)[order]
+    features = np.concatenate(values)[order]
+    return Readings(
+        spec.kind,
+        feature_names(spec),
+        features,
+        reading,
+        texts("unit"),
+        texts("file"),
+        rows_of,
+        texts("label"),
+    )

@@ -1,0 +1,124 @@
+"""What lies in a fleet's recordings folder. Files are listed here, never opened."""
+
+import os
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pumpflow.errors import PumpflowError
+from pumpflow.readers.names import is_clutter
+from pumpflow.settings.project import Fleet
+from pumpflow.store.files import is_local
+
+LABELS = "labels.csv"
+
+
+class File(NamedTuple):
+    name: str
+    """Its posix path within the folder that was listed."""
+    stamp: str
+    """Changes whenever the content does, even if the modification time is put back."""
+    size: int = 0
+    modified: float = 0
+    changed: float = 0
+    """When it was last written or moved here: unlike `modified`, a copy does not carry this over."""
+
+    def holds_still(self, seconds: float) -> bool:
+        now = time.time()
+        return min(abs(now - self.modified), abs(now - self.changed)) >= seconds
+
+
+class Top(NamedTuple):
+    """The top level of a recordings folder."""
+
+    units: list[str]
+    labels: File | None
+    strays: list[str]
+    """Files that lie in no unit's folder."""
+
+
+def list_top(fleet: Fleet) -> Top:
+    """The fleet's units. A folder that is missing or has no recordings is an error: it may be unmounted."""
+    try:
+        found = dict(_children(fleet.recordings))
+    except OSError as error:
+        raise PumpflowError(
+            f"cannot list {fleet.recordings}: {error.strerror or 'it is not there'}. Is it mounted?"
+        ) from error
+    units = sorted(name for name, file in found.items() if file is None)
+    files = [file for file in found.values() if file]
+    if not any(_has_files(fleet.recordings / unit) for unit in units):
+        raise PumpflowError(
+            f"{fleet.recordings} holds no recordings. Is it mounted? They go in a folder a unit, such as "
+            f"{fleet.recordings / 'P-101'}"
+        )
+    labels = next((file for file in files if file.name.lower() == LABELS), None)
+    return Top(units, labels, sorted(file.name for file in files if file != labels))
+
+
+def list_unit(fleet: Fleet, unit: str) -> list[File] | None:
+    """A unit's files at any depth, in name order; None if it has left the fleet."""
+    folder = fleet.recordings / unit
+    try:
+        return sorted(_walk(folder))
+    except OSError as error:
+        if unit in list_top(fleet).units:
+            raise PumpflowError(f"cannot list {folder}: {error.strerror or error}") from error
+        return None
+
+
+def stamp_of(path: Path) -> str:
+    return (_local("", path) if is_local(path) else _remote("", path.fs.info(path.path))).stamp  # type: ignore[attr-defined]
+
+
+def _has_files(folder: Path) -> bool:
+    try:
+        return any(True for _ in _walk(folder))
+    except OSError:
+        return False
+
+
+def _walk(folder: Path, prefix: str = "") -> Iterator[File]:
+    for name, file in _children(folder, prefix):
+        if file:
+            yield file
+        elif not _loops(inner := folder / name):
+            yield from _walk(inner, f"{prefix}{name}/")
+
+
+def _loops(folder: Path) -> bool:
+    return (
+        is_local(folder) and folder.is_symlink() and folder.resolve() in (p.resolve() for p in folder.parents)
+    )
+
+
+def _children(folder: Path, prefix: str = "") -> Iterator[tuple[str, File | None]]:
+    """Each name in a folder, with None for a subfolder."""
+    if is_local(folder):
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if not is_clutter(entry.name):
+                    # Parquet and Dagster hold only valid text; such a file is then quarantined as not found.
+                    name = entry.name.encode(errors="backslashreplace").decode()
+                    yield name, None if entry.is_dir() else _local(prefix + name, entry)
+        return
+    for info in folder.fs.ls(folder.path, detail=True):  # type: ignore[attr-defined]
+        name = info["name"].rpartition("/")[2]
+        if name and not is_clutter(name):
+            yield name, None if info["type"] == "directory" else _remote(prefix + name, info)
+
+
+def _local(name: str, entry: os.DirEntry[str] | Path) -> File:
+    try:
+        s = entry.stat()
+    except OSError:  # a broken link; reading it will say so
+        return File(name, "?")
+    return File(name, f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}", s.st_size, s.st_mtime, s.st_ctime)
+
+
+def _remote(name: str, info: dict[str, Any]) -> File:
+    when = info.get("LastModified") or info.get("mtime") or 0
+    modified = when.timestamp() if isinstance(when, datetime) else float(when)
+    return File(name, f"{info['size']}:{info.get('ETag', modified)}", info["size"], modified, modified)

@@ -1,0 +1,204 @@
+"""The work that Dask spreads. A task takes locations, writes its own files and returns a small summary.
+
+A task may run twice, so whatever it writes is named by its content.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pumpflow import versions
+from pumpflow.digest import digest
+from pumpflow.errors import PumpflowError, RecordingError
+from pumpflow.pipeline.listing import File, stamp_of
+from pumpflow.readers.formats import read
+from pumpflow.readers.names import is_recording, time_in_name
+from pumpflow.readers.recording import Recording
+from pumpflow.readers.times import parse_time, parse_until
+from pumpflow.settings.reading import ReadOptions
+from pumpflow.signal.rows import Rows, decompose, describe, split
+from pumpflow.store import tables
+from pumpflow.store.files import atomic
+from pumpflow.store.fleet import UnitStore
+from pumpflow.store.manifest import Entry
+
+# About a third of a second of EEMD: long enough to hide a task's cost, short enough to share out evenly.
+PACK_VALUES = 2**17
+
+
+@dataclass(frozen=True)
+class Span:
+    """The recording times that a backfill covers, both ends included."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+
+    @classmethod
+    def parse(cls, since: str | None, until: str | None, options: ReadOptions) -> Self:
+        return cls(
+            parse_time(since, options) if since else None, parse_until(until, options) if until else None
+        )
+
+    def overlaps(self, first: datetime, last: datetime) -> bool:
+        return (self.since is None or last >= self.since) and (self.until is None or first <= self.until)
+
+
+class Staged(NamedTuple):
+    entries: list[Entry]
+    """Without the files that are outside the span, or that changed while they were read."""
+    packs: list[str]
+
+
+class Decomposed(NamedTuple):
+    windows: int
+    reused: int
+    """How many of them had their IMFs in the store already."""
+    incompleteness: float
+    """The largest gap between a window and the sum of its rows, as a share of the window's peak."""
+
+
+def hash_files(folder: Path, files: Sequence[File]) -> list[Entry]:
+    """An entry a file that holds just its hash, or why it has none."""
+    entries = []
+    for file in files:
+        try:
+            if not is_recording(file.name):
+                raise RecordingError(f"its ending, {Path(file.name).suffix!r}, is not that of a known format")
+            with (folder / file.name).open("rb") as stream:
+                sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+            entries.append(Entry(file.name, file.stamp, "accepted", sha256=sha256))
+        except (RecordingError, OSError) as error:
+            entries.append(quarantined(file, error))
+    return entries
+
+
+def quarantined(file: File, error: Exception) -> Entry:
+    if isinstance(
+        error, OSError
+    ):  # no fault of the content, so it is tried again even if the file stays the same
+        return Entry(file.name, "", "quarantined", f"it cannot be opened: {error.strerror or error}")
+    return Entry(file.name, file.stamp, "quarantined", str(error))
+
+
+def dated(entry: Entry, file: File, options: ReadOptions) -> Entry:
+    """A recording's time is that in its content, else that in its name, else the file system's."""
+    if entry.time_source == "content":
+        return entry
+    if named := time_in_name(file.name, options):
+        return entry._replace(time=named, time_source="name")
+    return entry._replace(time=datetime.fromtimestamp(file.modified, UTC), time_source="file system")
+
+
+def stage(unit: UnitStore, folder: Path, span: Span, files: Sequence[tuple[File, str]]) -> Staged:
+    """Read files, and write their windows or snapshots in packs: many short files to one, a long file to many."""
+    staged = Staged([], [])
+
+    def parts() -> Iterator[Rows]:
+        for file, sha256 in files:
+            try:
+                yield from _read(unit, folder, span, file, sha256, staged.entries)
+            except (RecordingError, OSError) as error:
+                staged.entries.append(quarantined(file, error))
+
+    for rows in tables.bundles(parts(), PACK_VALUES):
+        data = tables.pack(rows)
+        name = digest(data)
+        staged.packs.append(name)
+        if unit.spec.kind == "snapshot":
+            _write(described(unit, name), data)
+        elif not is_described(unit, name):
+            _write(unit.pending / f"{name}.windows", data)
+    return staged
+
+
+def _read(
+    unit: UnitStore, folder: Path, span: Span, file: File, sha256: str, entries: list[Entry]
+) -> Iterator[Rows]:
+    spec, path = unit.spec, folder / file.name
+    recording = read(path, spec.kind, spec.reading)
+    if stamp_of(path) != file.stamp:
+        return
+    entry = Entry(file.name, file.stamp, "accepted", sha256=sha256, sample_rate_hz=recording.sample_rate_hz)
+    if times := _content_times(recording):
+        entry = entry._replace(time=times[0], time_source="content")
+    entry = dated(entry, file, spec.reading)
+    assert entry.time
+    if not span.overlaps(entry.time, times[-1] if times else entry.time):
+        return
+    count = 0
+    problems: list[str] = []
+    for rows in split(recording, spec, sha256):
+        count += len(rows)
+        problems.extend(rows.problem[~rows.usable])
+        yield rows
+    reason = "; ".join([*recording.findings, *list(dict.fromkeys(problems))[:3]])
+    entries.append(entry._replace(rows=count, set_aside=len(problems), reason=reason))
+
+
+def _content_times(recording: Recording) -> list[datetime]:
+    times = np.array([recording.started] if recording.times is None else recording.times, "M8[us]")
+    times = times[~np.isnat(times)]
+    return [time.item().replace(tzinfo=UTC) for time in (times.min(), times.max())] if len(times) else []
+
+
+def described(unit: UnitStore, pack: str) -> Path:
+    return unit.pending / f"{pack}.features"
+
+
+def is_described(unit: UnitStore, pack: str) -> bool:
+    try:
+        tables.read_pack(described(unit, pack))
+    except (OSError, ValueError):  # not written yet, or cut short by a power failure
+        return False
+    return True
+
+
+def decompose_pack(unit: UnitStore, keep: frozenset[str] | None, pack: str) -> Decomposed:
+    """Write a pack's features, and the IMFs of its recordings that are in `keep` (all, if that is None).
+
+    Features are taken while the IMFs are in memory, so a backfill never writes IMFs only to delete them.
+    """
+    spec = unit.spec
+    rows = tables.read_pack(unit.pending / f"{pack}.windows")
+    names = rows.imfs.copy()
+    modes, reused = [], 0
+    for start, stop in pairwise([*rows.starts(), len(rows)]):
+        part = rows.take(slice(start, stop))
+        windows = part.row[part.usable]
+        if not len(windows):
+            continue
+        key = digest(part.values.data, windows.data, spec.layout.channels, spec.eemd, versions.EEMD)
+        names[start:stop] = name = f"{part.recording[0][:16]}-{key}.parquet"
+        imfs = _stored_imfs(unit.imfs / name)
+        reused += 0 if imfs is None else len(imfs)
+        if imfs is None:
+            imfs = decompose(part, spec)
+            if keep is None or part.recording[0] in keep:
+                tables.write_imfs(unit.imfs / name, imfs, windows, spec.layout.channels)
+        modes.append(imfs)
+    imfs = np.concatenate(modes) if modes else np.empty(0)
+    _write(described(unit, pack), tables.pack(replace(describe(rows, imfs, spec), imfs=names)))
+    return Decomposed(len(imfs), reused, _incompleteness(rows.values[rows.usable], imfs) if modes else 0)
+
+
+def _stored_imfs(path: Path) -> NDArray[np.floating] | None:
+    with suppress(OSError, PumpflowError):
+        return tables.read_imfs(path)[1]
+    return None
+
+
+def _incompleteness(windows: NDArray[np.floating], imfs: NDArray[np.floating]) -> float:
+    return float((np.abs(imfs.sum(axis=2) - windows).max(axis=2) / np.abs(windows).max(axis=2)).max())
+
+
+def _write(path: Path, data: bytes) -> None:
+    with atomic(path, scratch=True) as file:
+        file.write(data)
