@@ -30,7 +30,7 @@ def warn(text: object) -> None:
 
 
 def print_json(line: Mapping[str, object]) -> None:
-    print(json.dumps(line, default=str))
+    print(json.dumps(line, default=lambda moment: moment.isoformat()))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

@@ -1,0 +1,26 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-services bench lint
+
+demo: .venv/installed  ## Simulate two fleets, run the main job, and print the results
+	$(BIN)/pumpflow demo
+
+test: lint  ## Lint, types and tests
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+test-services: .venv/installed  ## The tests that need PostgreSQL and Chromium on the machine
+	$(BIN)/pytest -q -n 2 --dist worksteal -m services
+
+bench: .venv/installed  ## Every speed and memory figure, beside its peer; run nothing else meanwhile
+	$(BIN)/python -m benchmarks $(ONLY)
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@

@@ -1,0 +1,3 @@
+from pumpflow.cli import main
+
+main()

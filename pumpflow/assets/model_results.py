@@ -1,0 +1,83 @@
+"""What the retraining assets tell Dagster."""
+
+from pathlib import Path
+
+import dagster as dg
+
+from pumpflow.assets.metadata import check, columns, path, table
+from pumpflow.learn.model import Model
+from pumpflow.learn.training import Projections
+from pumpflow.pipeline.retraining import Steps
+from pumpflow.store import models, tables, training
+from pumpflow.store.fleet import FleetStore
+from pumpflow.store.models import Card, Serving
+
+LEAST_SCORE = 0.8
+
+
+def describe_training_set(steps: Steps) -> dg.MaterializeResult:
+    described = steps.training_set
+    problems = [*described.problems, *(f"{unit}: {why}" for unit, why in described.left_out.items())]
+    return dg.MaterializeResult(
+        metadata={
+            "dagster/row_count": sum(described.readings.values()),
+            "units": described.units,
+            "units_left_out": len(described.left_out),
+            "readings": table(["label", "readings"], described.readings.items()),
+            "path": path(steps.features),
+            "dagster/column_schema": columns(tables.with_features(training.ROWS, described.spec)),
+        },
+        data_version=dg.DataVersion(described.fingerprint),
+        check_results=[
+            check("labels", not problems, problems=table(["problem"], zip(problems, strict=True)))
+        ],
+    )
+
+
+def describe_kpca(steps: Steps, projections: Projections) -> dg.MaterializeResult:
+    return dg.MaterializeResult(
+        metadata={"path": path(steps.kpca)},
+        data_version=dg.DataVersion(steps.training_set.fingerprint),
+    )
+
+
+def describe_classifier(steps: Steps, model: Model) -> dg.MaterializeResult:
+    return dg.MaterializeResult(
+        metadata={"classes": len(model.classes), "path": path(steps.classifier)},
+        data_version=dg.DataVersion(steps.training_set.fingerprint),
+    )
+
+
+def describe_evaluation(store: FleetStore, card: Card, report: Path) -> dg.MaterializeResult:
+    decision = card.decision
+    scored = {} if card.score is None else {"macro_f1": card.score}
+    passed = decision.passed and (card.training_set.from_baselines or (card.score or 0) >= LEAST_SCORE)
+    return dg.MaterializeResult(
+        metadata={
+            "version": card.version,
+            **scored,
+            "changed_verdicts": decision.changed_verdicts,
+            "path": path(report),
+        },
+        data_version=dg.DataVersion(card.version),
+        check_results=[check("model_quality", passed, comparison=decision.reason, **scored)],
+    )
+
+
+def describe_serving(store: FleetStore, serving: Serving | None) -> dg.MaterializeResult:
+    if serving is None:
+        raise dg.Failure(
+            f"the fleet {store.fleet.name} has no model version yet; materialise its evaluation first"
+        )
+    folder = store.models / serving.version
+    return dg.MaterializeResult(
+        metadata={
+            "version": serving.version,
+            "pinned": serving.pinned,
+            "path": path(folder / models.MODEL),
+            "card": path(folder / models.CARD),
+            "trained_on": path(folder / models.TRAINED_ON),
+            "training_set": models.read_card(store, serving.version).training_set.fingerprint,
+        },
+        data_version=dg.DataVersion(serving.version),
+    )

@@ -1,0 +1,33 @@
+"""The schedule that retrains a fleet."""
+
+from typing import Any
+
+import dagster as dg
+
+from pumpflow.assets.naming import Names
+from pumpflow.pipeline.survey import Survey
+from pumpflow.resources.store import Store
+
+
+def retraining_schedule(names: Names, job: Any) -> dg.ScheduleDefinition:
+    settings = names.fleet.settings
+
+    @dg.schedule(
+        name=names("retraining"),
+        job=job,
+        cron_schedule=settings.schedule,
+        execution_timezone=settings.timezone,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+    )
+    def retraining(pumpflow_store: Store) -> dg.RunRequest | dg.SkipReason:
+        """Retrains on whatever is ingested, unless the training set is that of the latest model."""
+        from pumpflow.pipeline.labelling import describe_training_set
+
+        survey = Survey(pumpflow_store.fleet(names.fleet.name))
+        if survey.spec is None:
+            return dg.SkipReason("no recording is ingested with these settings yet")
+        if not survey.to_retrain or survey.is_trained(describe_training_set(survey)[0].fingerprint):
+            return dg.SkipReason("the training set has not changed")
+        return dg.RunRequest()
+
+    return retraining

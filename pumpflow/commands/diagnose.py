@@ -1,0 +1,53 @@
+"""`pumpflow diagnose`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from pumpflow.commands.terminal import FleetOption, JsonOption, ProjectArgument, print_json, print_table, warn
+from pumpflow.errors import PumpflowError
+
+
+def diagnose(
+    project: ProjectArgument,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Recordings of the fleet's kind.")],
+    fleet: FleetOption = None,
+    unit: Annotated[
+        str, typer.Option(metavar="NAME", help="Whose files they are, to use that unit's baseline.")
+    ] = "",
+    json: JsonOption = False,
+) -> None:
+    """Give verdicts on files from the serving model, storing nothing."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from pumpflow.diagnoser import Diagnosis, load_model
+    from pumpflow.settings.base import BAD_DATA
+
+    model = load_model(project, fleet)
+    unread, table = [], []
+
+    def judge(file: str) -> list[Diagnosis]:
+        try:
+            return model.diagnose(file, unit=unit)
+        except (PumpflowError, OSError) as error:
+            unread.append(file)
+            cause = str(getattr(error, "strerror", None) or error)
+            warn(f"error: {file}: {cause}")
+            return [Diagnosis(0, BAD_DATA, None, 0.0, None, cause, None, model.version)]
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for file, found in zip(files, pool.map(judge, files), strict=True):
+            for d in found:
+                if json:
+                    print_json({"file": file, **vars(d)})
+                else:
+                    table.append(
+                        [file, d.row, d.verdict, f"{d.confidence:.2f}", d.best_match, d.evidence, d.nearest]
+                    )
+    if table:
+        print_table(
+            ["file", "row", "verdict", "confidence", "best match", "evidence", "nearest labelled"], table
+        )
+    if unread:
+        raise typer.Exit(1)

@@ -1,0 +1,66 @@
+"""Dagster's definitions for a project. Wiring only."""
+
+import os
+from collections.abc import Mapping
+
+import dagster as dg
+
+from pumpflow.assets.diagnose import diagnose_assets
+from pumpflow.assets.ingest import ingest_assets
+from pumpflow.assets.naming import Names
+from pumpflow.assets.retrain import retrain_assets
+from pumpflow.automation.jobs import define_job
+from pumpflow.automation.schedules import retraining_schedule
+from pumpflow.automation.sensors import new_data_sensor
+from pumpflow.errors import PumpflowError
+from pumpflow.resources.compute import Compute
+from pumpflow.resources.store import Store
+from pumpflow.settings.project import Fleet, load_project
+
+PROJECT_VARIABLE = "PUMPFLOW_PROJECT"
+
+
+def build_definitions(
+    project: str | os.PathLike[str], resources: Mapping[str, object] | None = None
+) -> dg.Definitions:
+    """The assets, checks, jobs, sensors and schedules of a project's fleets.
+
+    The result can be merged into another deployment with `dagster.Definitions.merge`. `resources` replaces
+    `pumpflow_store` or `pumpflow_compute`.
+    """
+    loaded = load_project(project)
+    defaults = {
+        "pumpflow_store": Store(project=str(loaded.folder)),
+        "pumpflow_compute": Compute(
+            scheduler=loaded.settings.dask_scheduler, workers=loaded.settings.workers
+        ),
+    }
+    return dg.Definitions.merge(
+        dg.Definitions(resources={**defaults, **(resources or {})}), *map(_fleet, loaded.fleets)
+    )
+
+
+def _fleet(fleet: Fleet) -> dg.Definitions:
+    names = Names(fleet)
+    assets = {
+        "ingest": ingest_assets(names),
+        "retrain": retrain_assets(names),
+        "diagnose": diagnose_assets(names),
+    }
+    jobs = {stage: define_job(names, stage, group) for stage, group in assets.items()}
+    try:
+        schedule = retraining_schedule(names, jobs["retrain"])
+    except dg.DagsterInvalidDefinitionError as error:
+        raise PumpflowError(f"fleets.{fleet.name}.schedule: {error}") from None
+    return dg.Definitions(
+        assets=[asset for group in assets.values() for asset in group],
+        jobs=jobs.values(),
+        sensors=[new_data_sensor(names, list(jobs.values()))],
+        schedules=[schedule],
+    )
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    """What Dagster's own commands load: the project that `PUMPFLOW_PROJECT` names, else the demo's."""
+    return build_definitions(os.environ.get(PROJECT_VARIABLE, "pumpflow-demo"))

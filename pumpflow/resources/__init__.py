@@ -1,0 +1,1 @@
+"""Dagster resources: the store, and the Dask scheduler that does the work."""
