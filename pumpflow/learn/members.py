@@ -1,5 +1,6 @@
 """The members that each recipe may use, and how one is fitted: scaling, then KPCA, then a classifier."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -29,7 +30,7 @@ class Plan:
     """A member before it is fitted."""
 
     name: str
-    groups: dict[str, float]
+    groups: Mapping[str, float]
     """The weight of each group of features."""
     classifier: Literal["means", "lvq", "lssvm"]
     prior: float = 1.0

@@ -1,56 +1,101 @@
-"""Learning the ranges outside which a reading is unknown. Their edges come from held-out readings."""
+"""Learning the ranges outside which a reading is unknown.
 
-import warnings
+A range's edge is the further of two. One is where held-out readings fell. The other allows for what the
+training set cannot show: a class seen on one unit says little about how far the next unit or load will lie.
+"""
+
 from dataclasses import replace
 
 import numpy as np
-from scipy.cluster.vq import kmeans2
+from scipy.special import chdtri
 
-from pumpflow.learn.kernels import Floats
+from pumpflow.learn.fitting import k_means
+from pumpflow.learn.kernels import Floats, squared_distances
 from pumpflow.learn.metric import fit_metric, spread_of
 from pumpflow.learn.ranges import Ranges
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.splitting import Integers, encode, make_folds, means, members
+from pumpflow.learn.splitting import (
+    UNITS,
+    Integers,
+    encode,
+    groups_a_class,
+    make_folds,
+    means,
+    members,
+)
+from pumpflow.signal.features import group_of
 
-_MOST_POINTS = 12
-_ROWS_A_POINT = 10
+_MOST_POINTS, _ROWS_A_POINT = 12, 20
+_COVERAGE = 0.995
+_MARGIN = 1.15
+_LEAST_CHANGE_DB = 1.0
+"""However steady a feature of vibration was in training, less than this is no change."""
 
 
-def fit_ranges(readings: Readings, x: Floats) -> Ranges:
+def fit_ranges(readings: Readings, names: tuple[str, ...], x: Floats) -> Ranges:
     """A range for each label of `readings`, whose inputs are `x`."""
     owners, owner = encode(readings.label)
-    distance = np.full(len(x), np.nan)
-    for train, test in make_folds(readings, 3):
+    vibration = readings.kind == "vibration"
+    folds, held_out = make_folds(readings), np.zeros(len(x))
+    for train, test in folds:
         seen, code = np.unique(owner[train], return_inverse=True)
         test = test[np.isin(owner[test], seen)]
-        ranges = _place(x[train], code, readings.kind == "vibration")
-        distance[test] = ranges.locate(x[test], np.searchsorted(seen, owner[test]))[0]
-    pooled = np.nanquantile(distance, 0.9)
-    limits = [np.fmax(np.quantile(distance[rows], 0.99), pooled) for rows in members(owner)]
-    return replace(
-        _place(x, owner, readings.kind == "vibration"), owners=owners, limits=1.3 * np.array(limits) + 1e-6
+        ranges = _place(x[train], code, names, vibration)
+        held_out[test] = ranges.locate(x[test], np.searchsorted(seen, owner[test]))[0]
+    ranges = _place(x, owner, names, vibration)
+
+    groups = groups_a_class(folds.group + 1, owner)
+    usual = _quantiles(held_out, owner, 0.5)
+    # Folds of few groups train on much less than the model does, so their furthest readings overstate it.
+    # And a group that lies twice as far out as most was itself a novelty.
+    reached = _MARGIN * np.minimum(
+        _quantiles(held_out, owner, np.minimum(groups / (groups + 1), _COVERAGE)), 2 * usual
     )
+    if vibration:
+        allowed = 0.7 + 1.35 / np.where(folds.level == UNITS, groups, 1)
+    else:
+        pooled = np.median(held_out[held_out > 0]) if held_out.any() else 1
+        usual = np.where(
+            (np.bincount(owner) < _ROWS_A_POINT) | (usual == 0), np.maximum(usual, pooled), usual
+        )
+        sensors = max(np.count_nonzero(np.ptp(x, axis=0)), 1)
+        noise = usual * np.sqrt(chdtri(sensors, 1e-3) / chdtri(sensors, 0.5))
+        allowed = np.maximum(noise, _MARGIN * _quantiles(ranges.locate(x, owner)[0], owner, _COVERAGE))
+    return replace(ranges, owners=owners, limits=np.maximum(reached, allowed))
 
 
-def _place(x: Floats, owner: Integers, in_decibels: bool) -> Ranges:
+def _place(x: Floats, owner: Integers, names: tuple[str, ...], vibration: bool) -> Ranges:
+    """The points and the metric, with every limit at 1."""
     residuals = x - means(x, owner)[owner]
-    scale = np.sqrt(residuals.var(axis=0) + 4) if in_decibels else spread_of(residuals, x)
-    metric = fit_metric(residuals, scale, 0.5 if in_decibels else 1e-3)
-    points = []
+    scale = np.hypot(residuals.std(axis=0), _LEAST_CHANGE_DB) if vibration else spread_of(residuals, x)
+    points, local, rng = [], residuals.copy(), np.random.RandomState(0)
     for rows in members(owner):
-        count = int(np.clip(len(rows) // _ROWS_A_POINT, 1, _MOST_POINTS))
-        with warnings.catch_warnings(action="ignore"):
-            z = residuals[rows] / scale
-            cluster = kmeans2(z, z[np.arange(count) * len(z) // count], 5, minit="matrix")[1]
-        cluster = np.unique(cluster, return_inverse=True)[1]
+        z, count = residuals[rows] / scale, min(len(rows) // _ROWS_A_POINT, _MOST_POINTS)
+        cluster = np.zeros(len(rows), np.intp)
+        if count > 1:
+            centres = k_means(z, np.ones(len(z), bool), count, rng)
+            cluster = np.unique(squared_distances(z, centres).argmin(axis=1), return_inverse=True)[1]
         points.append(means(x[rows], cluster))
-        residuals[rows] = x[rows] - points[-1][cluster]
+        local[rows] = x[rows] - points[-1][cluster]
     starts = np.cumsum([0, *map(len, points)])
-    return Ranges(
-        (),
-        np.vstack(points),
-        starts,
-        metric,
-        scale if in_decibels else spread_of(residuals, x),
-        np.ones(len(points)),
+    if vibration:
+        # Envelope lines move from band to band with speed, which is no fault.
+        lines = np.array([group_of(name) == "envelope" for name in names])
+        spread, peak = scale, 5.5
+        metric = fit_metric(residuals, np.where(lines, scale / 0.6, scale), 0.5)
+    else:
+        # Sensors move in steps, and one step of a steady sensor is no fault.
+        steps = np.diff(np.sort(x, axis=0), axis=0)
+        step = np.nan_to_num(np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf), posinf=0)
+        spread, peak = np.maximum(spread_of(local, x), step / 2), 3.3
+        metric = fit_metric(residuals, spread, 1e-3 + x.shape[1] / max(len(x) - len(points), 1))
+    return Ranges((), np.vstack(points), starts, metric, spread, peak, np.ones(len(points)))
+
+
+def _quantiles(distance: Floats, owner: Integers, coverage: Floats | float) -> Floats:
+    return np.array(
+        [
+            np.quantile(distance[rows], q)
+            for rows, q in zip(members(owner), np.broadcast_to(coverage, owner.max() + 1), strict=True)
+        ]
     )

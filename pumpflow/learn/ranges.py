@@ -21,6 +21,8 @@ class Ranges:
     metric: Metric
     spread: Floats
     """Each input's standard deviation about the points."""
+    peak: float
+    """A departure in one input alone counts as that of all inputs by this many times less."""
     limits: Floats
     """For each owner, the distance at the edge of its range."""
 
@@ -30,4 +32,6 @@ class Ranges:
         for one in np.unique(owner):
             rows, points = owner == one, self.points[self.starts[one] : self.starts[one + 1]]
             nearest[rows] = points[squared_distances(white[rows], self.metric(points)).argmin(axis=1)]
-        return np.sqrt(np.mean(self.metric(x - nearest) ** 2, axis=1)) / self.limits[owner], nearest
+        departure = np.abs(self.metric(x - nearest))
+        distance = np.maximum(np.sqrt(np.mean(departure**2, axis=1)), departure.max(axis=1) / self.peak)
+        return distance / self.limits[owner], nearest

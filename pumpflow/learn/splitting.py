@@ -43,7 +43,7 @@ def make_folds(readings: Readings, most: int = 5) -> Folds:
     """At most `most` folds, each class split at the most telling level at which it has two groups."""
     classes, label = encode(readings.label)
     unit, recording = encode(readings.unit)[1], recordings(readings)
-    counts = np.stack([_groups_a_class(g, label) for g in (unit, recording)] + [np.bincount(label)])
+    counts = np.stack([groups_a_class(g, label) for g in (unit, recording)] + [np.bincount(label)])
     level = np.where((counts > 1).any(0), (counts > 1).argmax(0), NOTHING)
     whole = [counts[level[c], c] for c in range(len(classes)) if level[c] < BLOCKS]
     n_folds = min(most, int(np.median(whole))) if whole else most
@@ -114,7 +114,8 @@ def recordings(readings: Readings) -> Integers:
     return np.unique(encode(readings.unit)[1] * len(files) + file, return_inverse=True)[1]
 
 
-def _groups_a_class(group: Integers, label: Integers) -> Integers:
+def groups_a_class(group: Integers, label: Integers) -> Integers:
+    """How many groups hold rows of each class."""
     n_classes = label.max() + 1
     return np.bincount(np.unique(group * n_classes + label) % n_classes)
 

@@ -91,7 +91,7 @@ def fit_model(
         for view, weight in zip(projections.views, projections.weights, strict=True):
             member = fit_member(view, x, label, recipe)
             members.append(replace(member, weight=float(member.weight * weight * projections.sharpness)))
-    ranges = fit_ranges(readings, x)
+    ranges = fit_ranges(readings, projections.inputs.names, x)
     healthy = None
     if NORMAL in classes:
         healthy = HealthyRange(readings.names, *_extremes(readings.values[readings.label == NORMAL]))
@@ -120,7 +120,9 @@ def _baselines(readings: Readings, inputs: Inputs) -> Baselines | None:
         return None
     centres = means(by_unit.values, unit)
     below, above = _extremes(by_unit.values - centres[unit])
-    return Baselines(fit_ranges(by_unit, inputs(by_unit.values)), centres + below, centres + above)
+    return Baselines(
+        fit_ranges(by_unit, inputs.names, inputs(by_unit.values)), centres + below, centres + above
+    )
 
 
 def _extremes(values: Floats) -> Floats:
