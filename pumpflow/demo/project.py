@@ -1,9 +1,10 @@
 """The demo's project folder: two simulated fleets, each unit with a history of its own."""
 
 import io
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 
@@ -19,8 +20,10 @@ from pumpflow.settings.project import FILE_NAME
 
 PUMPS, ENGINES = "pumps", "engines"
 
-_HEADING = "# pumpflow's demo. All of its data is simulated, so its accuracy says nothing of real machines.\n"
-_SETTINGS = f"""{_HEADING}
+_HEADING = """\
+# pumpflow's demo. All of its data is simulated, so its accuracy says nothing of real machines.
+# The units' histories end on """
+_FLEETS = f"""
 [fleets.{PUMPS}]
 kind = "vibration"
 recipe = "paper"  # EEMD, IMF energies, KPCA, LVQ
@@ -55,7 +58,6 @@ _ENGINE_HISTORIES: dict[str, History] = {
 # Each unit's last spell goes on unlabelled for so many readings. Two units end in each state.
 _LATER_RECORDS, _LATER_ROWS = 5, 20
 
-_LAST_TIME = datetime(2026, 3, 20, 18)
 _INTERVAL = timedelta(hours=6)
 _FIRST_SEVERITY = 0.5
 """A fault is labelled from when it is half developed, and grows to the end of its spell."""
@@ -80,17 +82,14 @@ class _Reading:
 
 def write_demo(folder: Path, seed: int = 0) -> Demo:
     """Write the project into a new or empty folder, or restore an earlier demo's missing files."""
-    settings = folder / FILE_NAME
-    ours = settings.is_file() and settings.read_bytes().startswith(_HEADING.encode())
-    if not ours and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise PumpflowError(f"{folder} holds something other than the demo; choose a new or empty folder")
+    end = _end_of_histories(folder)
     pump_rng, engine_rng = np.random.default_rng(seed).spawn(2)
     truths: dict[tuple[str, str, str, int], str] = {}
-    _write(settings, _SETTINGS.encode())
+    _write(folder / FILE_NAME, f"{_HEADING}{end:%Y-%m-%d}.\n{_FLEETS}".encode())
 
     findings = ["unit,label,from,until"]
     for unit, history in _PUMP_HISTORIES.items():
-        pump, readings = Pump.draw(pump_rng), list(_readings(history, _LATER_RECORDS))
+        pump, readings = Pump.draw(pump_rng), list(_readings(history, _LATER_RECORDS, end))
         for reading in readings:
             name, content = f"{reading.time:%Y-%m-%dT%H%M%S}.wav", io.BytesIO()
             wavfile.write(content, RATE_HZ, pump.record(reading.label, reading.severity, pump_rng))
@@ -105,7 +104,7 @@ def write_demo(folder: Path, seed: int = 0) -> Demo:
     name = "snapshots.csv"
     for unit, history in _ENGINE_HISTORIES.items():
         engine, lines = Engine.draw(engine_rng), [",".join(["time", *ENGINE_SENSORS, "label"])]
-        for row, reading in enumerate(_readings(history, _LATER_ROWS)):
+        for row, reading in enumerate(_readings(history, _LATER_ROWS, end)):
             values = map("{:.{}f}".format, engine.snapshot(reading.label, engine_rng), DECIMALS)
             lines.append(",".join([str(reading.time), *values, reading.label if reading.labelled else ""]))
             if not reading.labelled:
@@ -114,14 +113,25 @@ def write_demo(folder: Path, seed: int = 0) -> Demo:
     return Demo(folder, truths)
 
 
-def _readings(history: History, later: int) -> Iterator[_Reading]:
-    """A unit's readings in time order. Every unit's last is at the same time."""
+def _end_of_histories(folder: Path) -> datetime:
+    """An earlier demo's; else last midnight in UTC, so that no unit counts as silent."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0, tzinfo=None)
+    settings = folder / FILE_NAME
+    text = settings.read_text("utf-8", "replace") if settings.is_file() else ""
+    if match := re.match(re.escape(_HEADING) + r"(\d{4}-\d\d-\d\d)", text):
+        return datetime.fromisoformat(match[1])
+    raise PumpflowError(f"{folder} holds something other than the demo; choose a new or empty folder")
+
+
+def _readings(history: History, later: int, end: datetime) -> Iterator[_Reading]:
+    """A unit's readings in time order, the last of them at `end`."""
     *earlier, (last_label, last_count) = history
     left = sum(count for _, count in history) + later
     for label, count in (*earlier, (last_label, last_count + later)):
         for severity in np.linspace(_FIRST_SEVERITY, 1, count):
             left -= 1
-            yield _Reading(_LAST_TIME - left * _INTERVAL, label, severity, labelled=left >= later)
+            yield _Reading(end - left * _INTERVAL, label, severity, labelled=left >= later)
 
 
 def _write(path: Path, content: bytes) -> None:

@@ -1,9 +1,12 @@
 """What the estimators share while they fit: a classifier's interface, sampling, k-means and landmarks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cluster import KMeans
@@ -15,7 +18,7 @@ from pumpflow.learn.fitted import Machines, Prototypes
 from pumpflow.learn.kernels import Floats, Kernel, chunks
 from pumpflow.settings.base import Settings
 
-Indices = NDArray[np.intp]
+Indices = NDArray[np.integer]
 ClassWeight = Literal["balanced"] | dict[Any, float] | None
 
 FLOATS = (np.float64, np.float32)
@@ -57,6 +60,15 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return rows, codes, compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
 
 
+def compiled(function: Callable[..., None]) -> Callable[..., None]:
+    """The function compiled by numba, and kept on disk if there is anywhere to write."""
+    jit = partial(njit, nogil=True, fastmath={"reassoc", "contract"})
+    try:
+        return jit(cache=True)(function)
+    except RuntimeError:
+        return jit()(function)
+
+
 def check_parameters(estimator: BaseEstimator, options: type[Settings]) -> None:
     """Hold an estimator to the limits of its table in the settings."""
     options(**{key: value for key, value in vars(estimator).items() if key in options.model_fields})
@@ -96,6 +108,10 @@ class Nystroem:
 
     @classmethod
     def on(cls, kernel: Kernel, landmarks: Floats) -> "Nystroem":
+        """On the given landmarks; for the linear kernel, on the axes, which is exact and quicker."""
+        if kernel.name == "linear" and landmarks.shape[1] <= len(landmarks):
+            axes = np.eye(landmarks.shape[1])
+            return cls(kernel, axes, axes, landmarks.mean(axis=0))
         gram = kernel(landmarks, landmarks)
         values, vectors = np.linalg.eigh(gram)
         kept = values > _LEAST_EIGENVALUE * np.abs(values).max()

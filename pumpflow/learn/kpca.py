@@ -70,11 +70,12 @@ class KPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if exact and self.kernel != "sigmoid":
             values, weights, mean = _exact(kernel, landmarks)
         else:
-            values, weights, mean = _on_landmarks(Nystroem.on(kernel, landmarks), rows)
+            features = Nystroem.on(kernel, landmarks)
+            values, weights, mean = _on_landmarks(features, rows)
+            landmarks = features.landmarks
 
-        real = values > _ROUNDING * len(rows) * np.abs(mean).max()
-        if real.any():
-            self.contributions_ = values[real] / values[real].sum()
+        if len(values):
+            self.contributions_ = values / values.sum()
         else:  # All rows are alike: one component, always zero, keeps later steps working.
             self.contributions_, weights = np.ones(1), np.zeros((len(landmarks), 1))
         enough = int(np.searchsorted(self.contributions_.cumsum(), self.contribution - _ROUNDING)) + 1
@@ -106,17 +107,26 @@ def _total_variance(X: Floats) -> float:
 
 
 def _exact(kernel: Kernel, X: Floats) -> tuple[Floats, Floats, Floats]:
-    """The eigenvalues, the largest first; each one's weights; and the rows' mean kernel."""
+    """The eigenvalues above rounding, the largest first; each one's weights; and the rows' mean kernel."""
     gram = kernel(X, X)
     mean = gram.mean(axis=0)
+    # Lifting the spectrum keeps rounding from making an eigenvalue negative, which KernelPCA refuses.
+    trace = gram.trace()
+    lift = 1e-6 * trace
+    gram[np.diag_indices_from(gram)] += lift
     pca = KernelPCA(kernel="precomputed", eigen_solver="dense", copy_X=False).fit(gram)
-    weights = pca.eigenvectors_ / np.sqrt(pca.eigenvalues_)
+    real = pca.eigenvalues_ > lift + _ROUNDING * trace
+    values = pca.eigenvalues_[real] - lift
+    weights = pca.eigenvectors_[:, real] / np.sqrt(values)
     # Weights that sum to zero centre each new row's kernel as they are applied.
-    return pca.eigenvalues_, weights - weights.mean(axis=0), mean
+    return values, weights - weights.mean(axis=0), mean
 
 
 def _on_landmarks(features: Nystroem, X: Floats) -> tuple[Floats, Floats, Floats]:
     """As `_exact`, by linear PCA of the landmarks' features."""
     first, second = features.sums(X, np.arange(len(X)))
     values, vectors = np.linalg.eigh(features.scatter(len(X), first, second))
-    return values[::-1], features.basis @ vectors[:, ::-1], features.centre + first / len(X)
+    mean = features.centre + first / len(X)
+    total = values.sum() + len(X) * np.sum((mean @ features.basis) ** 2)  # the kernel's trace, as above
+    real = np.flatnonzero(values > _ROUNDING * total)[::-1]
+    return values[real], features.basis @ vectors[:, real], mean

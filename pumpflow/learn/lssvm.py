@@ -29,7 +29,7 @@ from pumpflow.learn.fitting import (
 from pumpflow.learn.kernels import Floats, Kernel
 from pumpflow.settings.steps import KernelName, LSSVMOptions, Multiclass
 
-_LEAST_RIDGE = 1e-15
+LEAST_RIDGE = 1e-14
 """Against the size of the matrix's trace. Less would round away, and leave duplicate rows singular."""
 
 
@@ -100,7 +100,8 @@ def fit_machines(
 ) -> Machines:
     """The machines for rows of the classes `codes`, with each class's penalty on errors."""
     targets = class_targets(len(penalties), multiclass)
-    if len(X) <= EXACT_ROWS:
+    by_axes = kernel.name == "linear" and X.shape[1] <= min(len(X), LANDMARKS) // 2
+    if len(X) <= EXACT_ROWS and not by_axes:
         # With the last class first, the rows that a machine of the cascade sees are a leading block.
         order = np.argsort(-codes, kind="stable")
         outputs = _exact(
@@ -115,7 +116,7 @@ def fit_machines(
 def _exact(kernel: Kernel, X: Floats, targets: Floats, penalties: Floats) -> Projection:
     """The machines for targets of shape (machines, rows), whose zeros all come last."""
     system = kernel(X, X).T  # symmetric, and now in LAPACK's order
-    least = _LEAST_RIDGE * len(X) * np.abs(system.diagonal()).max()
+    least = LEAST_RIDGE * len(X) * np.abs(system.diagonal()).max()
     system[np.diag_indices_from(system)] += np.maximum(1 / np.maximum(penalties, 1e-100), least)
     sides = np.vstack([targets, np.abs(targets)]).T
     if kernel.name == "sigmoid":  # indefinite, so it has no Cholesky factor
@@ -152,7 +153,7 @@ def _on_landmarks(
         count, first = counts.sum(), firsts.sum(axis=0)
         mean_target = targets[machines] @ counts / count
         system = features.scatter(count, first, second)
-        system[np.diag_indices_from(system)] += max(1, _LEAST_RIDGE * system.trace())
+        system[np.diag_indices_from(system)] += max(1, LEAST_RIDGE * system.trace())
         covariance = features.basis.T @ (firsts.T @ (targets[machines].T - mean_target))
         weights[:, machines] = features.basis @ np.linalg.solve(system, covariance)
         bias[machines] = mean_target - (features.centre + first / count) @ weights[:, machines]

@@ -3,12 +3,11 @@
 from typing import Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from pumpflow.learn.fitted import Prototypes
-from pumpflow.learn.fitting import Classifier, ClassWeight, Indices, check_parameters, k_means
+from pumpflow.learn.fitting import Classifier, ClassWeight, Indices, check_parameters, compiled, k_means
 from pumpflow.learn.kernels import Floats
 from pumpflow.settings.steps import LVQOptions, Rule
 
@@ -90,7 +89,7 @@ def learn(points: Floats, owners: Indices, X: Floats, codes: Indices, rates: Flo
     _learn(points, owners, X, codes, rates, rule != "lvq1", rule == "lvq2.1")
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled
 def _learn(
     points: Floats, owners: Indices, X: Floats, codes: Indices, rates: Floats, borders: bool, when_right: bool
 ) -> None:

@@ -12,19 +12,19 @@ outputs cost nothing more.
 """
 
 from collections.abc import Iterable, Sequence
+from statistics import median_low
 from typing import Any, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import differential_evolution
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
 from pumpflow.learn.fitted import Machines, cascade_scores
-from pumpflow.learn.fitting import EXACT_ROWS, Classifier, ClassWeight, Indices, sample_by_class
+from pumpflow.learn.fitting import EXACT_ROWS, Classifier, ClassWeight, Indices, compiled, sample_by_class
 from pumpflow.learn.kernels import Floats, Kernel, chunks
-from pumpflow.learn.lssvm import class_targets, fit_machines
+from pumpflow.learn.lssvm import LEAST_RIDGE, class_targets, fit_machines
 from pumpflow.settings.steps import KernelName, LSSVMOptions, Multiclass, Search
 
 C_GRID = 2 ** np.arange(-2, 4.5, 0.5)
@@ -32,14 +32,14 @@ G_GRID = 2 ** np.arange(-4, 4.5, 0.5)
 
 _TOLERANCE = 1e-2
 """The residual, against the targets, at which a system counts as solved."""
-_MOST_STEPS = 300
+_MOST_STEPS = 1000
 _BLOCK = 8
 _FLOAT32_CONDITION = 1e6
 _POPULATION, _GENERATIONS = 10, 8
 
 
 class LSSVMCV(Classifier):
-    """An `LSSVM` whose c and g have the best cross-validated accuracy; on ties, the smallest c, then g.
+    """An `LSSVM` whose c and g have the best cross-validated accuracy; on ties, the smallest c and the middle g.
 
     Above 2,000 rows the search runs on a sample by class, and the chosen machine is fitted on all rows.
 
@@ -91,26 +91,31 @@ class LSSVMCV(Classifier):
         rng = check_random_state(self.random_state)
         folds = _Folds(rows, codes, weights, _splits(self.cv, rows, codes), self.kernel, self.multiclass, rng)
 
-        self.accuracies_ = np.column_stack([folds.accuracies(self.cs_, g) for g in self.gs_])
-        i, j = np.unravel_index(self.accuracies_.argmax(), self.accuracies_.shape)
+        self.accuracies_ = np.empty((len(self.cs_), len(self.gs_)))
+        distinct = self.gs_[:1] if self.kernel == "linear" else self.gs_  # the linear kernel has no g
+        self.accuracies_[:] = np.column_stack([folds.accuracies(self.cs_, g) for g in distinct])
+        tied_cs, tied_gs = np.nonzero(self.accuracies_ == self.accuracies_.max())
+        # At either end of a run of equally good g, accuracy is about to fall.
+        i, j = tied_cs[0], median_low(tied_gs[tied_cs == tied_cs[0]])
         c, g, accuracy = self.cs_[i], self.gs_[j], self.accuracies_[i, j]
         if self.search == "genetic":
-            c, g, accuracy = self._evolve(folds, rng)
+            c, g, accuracy = self._evolve(folds, c, g, rng)
         self.c_, self.g_, self.accuracy_ = float(c), float(g), float(accuracy)
         kernel = Kernel(self.kernel, self.g_)
         self.fitted_ = fit_machines(rows, codes, self.c_ * weights, kernel, self.multiclass, rng)
         return self
 
-    def _evolve(self, folds: "_Folds", rng: np.random.RandomState) -> tuple[float, float, float]:
-        """c, g and their accuracy. The first generation holds the grid's best, so it is never worse."""
+    def _evolve(
+        self, folds: "_Folds", c: float, g: float, rng: np.random.RandomState
+    ) -> tuple[float, float, float]:
+        """A new c, g and their accuracy. The first generation holds the given pair, so none is worse."""
 
         def accuracy(exponents: Floats) -> float:
             return folds.accuracies(2 ** exponents[:1], 2 ** exponents[1])[0]
 
         bounds = np.log2([self.cs_[[0, -1]], self.gs_[[0, -1]]])
-        population = rng.uniform(*bounds.T, size=(_POPULATION, 2))
-        i, j = np.unravel_index(self.accuracies_.argmax(), self.accuracies_.shape)
-        population[0] = np.log2([self.cs_[i], self.gs_[j]])
+        population = rng.uniform(bounds[:, 0], bounds[:, 1], size=(_POPULATION, 2))
+        population[0] = np.log2([c, g])
         best = differential_evolution(
             lambda exponents: 1e-9 * exponents[0] - accuracy(exponents),  # the smaller c wins a tie
             bounds,
@@ -171,9 +176,9 @@ class _Folds:
         self.gram = np.empty_like(self.pairs)
 
     def accuracies(self, cs: Floats, g: float) -> Floats:
-        """The weighted share of the held-out rows that come out right, for each of the rising `cs`."""
+        """The weighted share of the held-out rows that come out right, for each of `cs`."""
         machines, rows = self.targets.shape
-        if cs[-1] * rows > _FLOAT32_CONDITION and self.gram.dtype == np.float32:
+        if cs.max() * self.train.sum(axis=1).max() > _FLOAT32_CONDITION and self.gram.dtype == np.float32:
             self.gram = np.empty(self.pairs.shape)
         for block in chunks(rows, 16 * rows):  # small enough to stay in the cache from pass to pass
             Kernel(self.kernel, float(g)).of_pairs(self.pairs[block], out=self.gram[block])
@@ -198,48 +203,59 @@ def _mask(rows: Any, size: int) -> NDArray[np.bool_]:
 
 def machine_outputs(gram: Floats, weights: Floats, targets: Floats, cs: Floats) -> Floats:
     """The outputs, (machines, cs, rows), of machines whose weights and targets are (machines, rows)."""
-    tiny = np.finfo(gram.dtype).tiny
-    machines, rows = weights.shape
-    shares = (weights / np.maximum(weights.sum(axis=1, keepdims=True), tiny)).astype(gram.dtype)
-    roots = np.sqrt(weights, dtype=gram.dtype, order="C")
+    totals = weights.sum(axis=1, keepdims=True)
+    shares = weights / np.where(totals, totals, 1)
     mean_target = np.vecdot(shares, targets)[:, None]
+    roots, removed, sides = (
+        np.ascontiguousarray(part, gram.dtype)
+        for part in (np.sqrt(weights), np.sqrt(shares), np.sqrt(weights) * (targets - mean_target))
+    )
+    # Where all targets are alike, what is left of them is rounding.
+    sides[np.abs(mean_target[:, 0]) > 1 - 1e-12] = 0
+    ridges = np.maximum(1 / cs, LEAST_RIDGE * (weights @ np.abs(gram.diagonal())).max())
+    diagonal, beside, products = _lanczos(gram, roots, removed, sides, ridges)
+    mix = _solve_tridiagonal(diagonal[..., None] + ridges, beside[..., None])
+    outputs = mix.astype(gram.dtype).transpose(1, 2, 0) @ products.swapaxes(0, 1)
+    # Σ α = 0 makes the weighted mean error zero, which gives b.
+    outputs += (mean_target - np.matvec(outputs, shares.astype(gram.dtype)))[..., None]
+    return outputs
 
-    steps = min(_MOST_STEPS, rows)
-    # The first vector is s itself, so that keeping the basis orthogonal also applies P.
-    basis = np.empty((steps + 1, machines, rows), gram.dtype)
-    products = np.empty((steps, machines, rows), gram.dtype)
-    diagonal, beside = np.empty((2, steps, machines))
-    basis[0] = np.sqrt(shares)
-    vector = (roots * (targets - mean_target)).astype(gram.dtype)
-    size = length = np.sqrt(np.vecdot(vector, vector))
-    # The largest c converges last. Its residual follows from the pivots of the tridiagonal matrix.
-    residual, pivot = (size > 1e-4 * np.sqrt(weights.sum(axis=1))).astype(np.float64), np.inf
+
+def _lanczos(
+    gram: Floats, roots: Floats, removed: Floats, vector: Floats, ridges: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Each machine's tridiagonal form of P S K S P from its right side `vector`, and its products K S v.
+
+    All three results begin with the axes (steps, machines).
+    """
+    steps = min(_MOST_STEPS, len(gram))
+    basis, products = np.empty((2, steps + 1, *vector.shape), gram.dtype)
+    diagonal, beside = np.empty((2, steps, len(vector)))
+    basis[0] = removed  # so that keeping the basis orthogonal also applies P
+    length = np.sqrt(np.vecdot(vector, vector))
+    # The residual for each c follows from the pivots of the shifted tridiagonal matrix.
+    residuals, pivots = np.ones((len(ridges), len(vector))), np.full((len(ridges), 1), np.inf)
+    unsolved = length > 0
     for step in range(steps):
         # A solved machine gets zero vectors from here on, which change nothing.
-        beside[step] = length * (residual > _TOLERANCE)
-        residual *= residual > _TOLERANCE
-        np.multiply(
-            vector, ((residual > 0) / (length + tiny))[:, None], out=basis[step + 1], casting="same_kind"
-        )
+        beside[step] = length * unsolved
+        basis[step + 1] = vector / np.where(unsolved, length, np.inf)[:, None]
         _multiply(roots * basis[step + 1], gram, products[step])
         vector = roots * products[step]
         known = basis[: step + 2].swapaxes(0, 1)
         overlaps = np.matvec(known, vector)
         vector -= np.vecmat(overlaps, known)
-        vector -= np.vecmat(np.matvec(known, vector), known)
+        vector -= np.vecmat(np.matvec(known, vector), known)  # once is not enough in floating point
         diagonal[step], length = overlaps[:, -1], np.sqrt(np.vecdot(vector, vector))
-        pivot = diagonal[step] + 1 / cs[-1] - beside[step] ** 2 / pivot
-        residual *= length / np.abs(pivot)
-        if residual.max() <= _TOLERANCE:
+        pivots = diagonal[step] + ridges[:, None] - beside[step] ** 2 / pivots
+        residuals *= length / np.abs(pivots)
+        unsolved = residuals.max(axis=0) > _TOLERANCE
+        if not unsolved.any():
             break
-
-    mix = _solve_tridiagonal(diagonal[: step + 1, :, None] + 1 / cs, beside[: step + 1, :, None])
-    outputs = mix.astype(gram.dtype).transpose(1, 2, 0) @ products[: step + 1].swapaxes(0, 1)
-    # Σ α = 0 makes the weighted mean error zero, which gives b.
-    return outputs + (mean_target - np.matvec(outputs, shares)).astype(gram.dtype)[..., None]
+    return diagonal[: step + 1], beside[: step + 1], products[: step + 1]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled
 def _multiply(vectors: Floats, gram: Floats, out: Floats) -> None:
     """`vectors @ gram`, skipping runs of zeros. BLAS takes twice as long on so few vectors."""
     out[:] = 0
