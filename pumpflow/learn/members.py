@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+from sklearn.linear_model import Ridge
 
-from pumpflow.learn.fitted import Machines, Prototypes
-from pumpflow.learn.kernels import Floats
+from pumpflow.learn.fitted import Machines, Projection, Prototypes
+from pumpflow.learn.kernels import Floats, Kernel
 from pumpflow.learn.kpca import KPCA
-from pumpflow.learn.lssvm import LSSVM
+from pumpflow.learn.lssvm import LSSVM, class_targets
 from pumpflow.learn.lvq import LVQ
 from pumpflow.learn.metric import fit_metric, spread_of
 from pumpflow.learn.model import Member, View
@@ -19,10 +20,11 @@ from pumpflow.settings.base import Kind, Settings
 from pumpflow.settings.learning import Recipe
 from pumpflow.signal.features import group_of
 
-_LANDMARKS = 200
+_LANDMARKS = (200, 400)
 _PAPER_ROWS = 500
 """The most rows on which the papers' KPCA and search are run; their own experiments have 300 and 320."""
 _OTHER_AXES = 24
+_PENALTY = 3.0
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,10 @@ class Plan:
 
 
 _IMFS = {"imf level": 1, "imf kurtosis": 1, "imf centre": 3, "share": 30, "shape": 1}
-_MODULATION = {"envelope": 1, "modulation": 1, "shape": 1}
+_MODULATION = {"envelope": 1, "modulation": 0.4, "shape": 0.4, "rms": 0.5}
 _ALL = {
     "band": 1,
-    "envelope": 1.5,
+    "envelope": 2,
     "modulation": 1.5,
     "shape": 2,
     "rms": 2,
@@ -65,17 +67,19 @@ _SENSORS = {"sensor": 1.0}
 
 PLANS: dict[Kind, tuple[Plan, ...]] = {
     "vibration": (
-        Plan("all features", _ALL, "means", prior=3, shrinkage=0.3),
-        Plan("all features", _ALL, "lssvm", prior=1, shrinkage=0.3, others=0.5, gamma=0.5),
-        Plan("envelope lines, modulation and shape", _MODULATION, "means", prior=1, shrinkage=0.5),
-        Plan("envelope lines", {"envelope": 1}, "means", prior=1, shrinkage=3),
+        Plan("all features", _ALL, "means", prior=2, shrinkage=0.5),
+        Plan("all features", _ALL, "lssvm", prior=0.5, shrinkage=0.5, others=0.5, gamma=0.5),
+        Plan("envelope lines", {"envelope": 1}, "means", prior=1, shrinkage=1),
+        Plan(
+            "envelope lines and modulation", _MODULATION, "lssvm", prior=2, shrinkage=1, others=0.5, gamma=0.5
+        ),
         Plan("IMF features and shape", _IMFS, "means", prior=0.5, shrinkage=0.2),
-        Plan("IMF energy shares", {"share": 1}, "means", prior=0.5, shrinkage=0.3),
+        Plan("IMF energy shares", {"share": 1}, "means", prior=0.3, shrinkage=0.3),
     ),
     "snapshot": (
-        Plan("the sensors", _SENSORS, "means", 1, 1e-6),
-        Plan("the sensors", _SENSORS, "lssvm", 2, 1e-6, 0.3, 0.5),
-        Plan("the sensors", _SENSORS, "lssvm", 1, 1e-2, 1, 1),
+        Plan("the sensors", _SENSORS, "means", prior=0.5, shrinkage=1e-6),
+        Plan("the sensors", _SENSORS, "lssvm", prior=2, shrinkage=1e-6, others=0.3, gamma=1),
+        Plan("the sensors, less whitened", _SENSORS, "lssvm", prior=1, shrinkage=1e-2, others=0.6, gamma=1),
     ),
 }
 
@@ -110,7 +114,11 @@ def fit_view(plan: Plan, names: tuple[str, ...], x: Floats, label: Integers, rec
         options = {"kernel": "rbf", "gamma": plan.gamma, "contribution": 0.999}
         if plan.gamma is None:
             options = {"kernel": "linear", "contribution": 1.0}
-        most = _LANDMARKS if plan.gamma else 64
+        most = (
+            int(np.clip(len(x) // 5, *_LANDMARKS))
+            if plan.gamma or _given(recipe.kpca)
+            else 2 * scaling.shape[1] + 8
+        )
     kpca = KPCA(**options | _given(recipe.kpca)).fit((x[spread(label, most)] - centre) @ scaling)
     contributions = kpca.contributions_[: kpca.n_components_]
     return View(plan.name, columns, centre, scaling, kpca.fitted_, contributions, plan.classifier)
@@ -131,7 +139,7 @@ def _discriminants(plan: Plan, x: Floats, label: Integers, weights: Floats) -> t
     centre, residuals = centres.mean(axis=0), x - centres[label]
     # Vibration features are all in decibels, where a step means much the same in each.
     scale = spread_of(residuals, x) if "sensor" in plan.groups else 1 / weights
-    shrinkage = max(plan.shrinkage, 0.1 * (x.shape[1] / len(x)) ** 2)
+    shrinkage = max(plan.shrinkage, 0.1 * (x.shape[1] / len(x)) ** 3)
     metric = fit_metric(residuals, scale, shrinkage * (np.mean((residuals / scale) ** 2) or 1))
     between = np.linalg.svd(metric(centres - centre), full_matrices=False)[2][: len(centres) - 1].T
     others = metric.axes[:, : _OTHER_AXES if plan.others or len(centres) == 1 else 0]
@@ -146,24 +154,30 @@ def _classifier(view: View, components: Floats, label: Integers, recipe: Recipe)
     if view.classifier == "means":
         centres = means(components, label)
         return Prototypes(centres, np.arange(len(centres)))
-    paper = recipe.recipe == "paper"
+    paper, given = recipe.recipe == "paper", _given(recipe.lssvm)
     options: dict[str, Any] = {"class_weight": None if paper else "balanced"}
     if view.classifier == "lvq":
         return LVQ(**options | _given(recipe.lvq)).fit(components, label).fitted_
-    if not paper:
-        options |= {"multiclass": "ovr", "kernel": "rbf" if recipe.lssvm.g else "linear"}
-    options |= _given(recipe.lssvm)
-    if paper or options["kernel"] != "linear" or "search" in options:
-        rows = spread(label, _PAPER_ROWS)
-        search = LSSVMCV(**options).fit(components[rows], label[rows])
-        if len(rows) == len(label):
-            return search.fitted_
-        options = {key: value for key, value in options.items() if key != "search"} | {
-            "c": search.c_,
-            "g": search.g_,
-        }
-    options.setdefault("c", 3.0)
-    return LSSVM(**options).fit(components, label).fitted_
+    if not paper and not given:
+        return _linear_machines(components, label)
+    options |= given if paper else {"multiclass": "ovr"} | given
+    rows = spread(label, _PAPER_ROWS)
+    search = LSSVMCV(**options).fit(components[rows], label[rows])
+    if len(rows) == len(label):
+        return search.fitted_
+    options.pop("search", None)
+    return LSSVM(**options | {"c": search.c_, "g": search.g_}).fit(components, label).fitted_
+
+
+def _linear_machines(components: Floats, label: Integers) -> Machines:
+    """One-against-rest LS-SVM with the linear kernel, as KPCA has applied the other. That is ridge regression."""
+    counts = np.bincount(label)
+    ridge = Ridge(1 / _PENALTY).fit(
+        components, class_targets(len(counts), "ovr")[label], counts.mean() / counts[label]
+    )
+    return Machines(
+        Projection(Kernel("linear", 1.0), ridge.coef_, np.eye(len(counts)), ridge.intercept_), cascade=False
+    )
 
 
 def _given(options: Settings) -> dict[str, Any]:

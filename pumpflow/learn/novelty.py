@@ -46,11 +46,10 @@ def fit_ranges(readings: Readings, names: tuple[str, ...], x: Floats) -> Ranges:
 
     groups = groups_a_class(folds.group + 1, owner)
     usual = _quantiles(held_out, owner, 0.5)
-    # Folds of few groups train on much less than the model does, so their furthest readings overstate it.
-    # And a group that lies twice as far out as most was itself a novelty.
-    reached = _MARGIN * np.minimum(
-        _quantiles(held_out, owner, np.minimum(groups / (groups + 1), _COVERAGE)), 2 * usual
-    )
+    # A group that lies twice as far out as most was itself a novelty.
+    reached = np.minimum(_quantiles(held_out, owner, np.minimum(groups / (groups + 1), _COVERAGE)), 2 * usual)
+    # With few groups, a fold trains on much less than the model does, and so overstates its reach.
+    reached *= _MARGIN * (1 - 1 / groups**2)
     if vibration:
         allowed = 0.7 + 1.35 / np.where(folds.level == UNITS, groups, 1)
     else:
@@ -81,7 +80,7 @@ def _place(x: Floats, owner: Integers, names: tuple[str, ...], vibration: bool) 
     if vibration:
         # Envelope lines move from band to band with speed, which is no fault.
         lines = np.array([group_of(name) == "envelope" for name in names])
-        spread, peak = scale, 5.5
+        spread, peak = scale, 7.0
         metric = fit_metric(residuals, np.where(lines, scale / 0.6, scale), 0.5)
     else:
         # Sensors move in steps, and one step of a steady sensor is no fault.

@@ -11,7 +11,7 @@ from pumpflow.learn.readings import Readings
 from pumpflow.learn.splitting import Folds, Integers, encode, means
 from pumpflow.settings.learning import Recipe
 
-_DISTRUST = 4
+_DISTRUST = 6
 _LEAST_WEIGHT = 0.03
 
 

@@ -21,6 +21,8 @@ Floats = NDArray[np.floating]
 _BANDS_AN_OCTAVE, _LINES_AN_OCTAVE, _DEPTHS_AN_OCTAVE = 6, 8, 2
 _CARRIERS = np.linspace(0.1, 0.75, 4)
 """Where each demodulated band starts, against the Nyquist frequency. Each spans a quarter of that."""
+_ABOVE_FLOOR, _FAINT = 1.5, 0.05
+"""An envelope line is the depth of modulation beyond this multiple of the floor; much below 5 %, it is none."""
 _QUIET = 1e-6
 """The share of a window's power below which an IMF holds only what the ensemble's noise left behind."""
 _FLOOR = 1e-12
@@ -83,7 +85,8 @@ def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto
         sine = np.sqrt(_mean_product(steps, steps) / (4 * power))
         x2 = x * x
         envelopes, carriers = _demodulate(x)
-        depths = np.mean((envelopes / (carriers + _FLOOR)) ** 2, -2)
+        depths = envelopes / (carriers + _FLOOR)
+        lines = np.maximum(np.mean(depths - _ABOVE_FLOOR * _floor(depths), -2), 0)
         parts += [
             np.abs(x).max(-1, keepdims=True),
             _mean_product(x2, x2)[..., None],
@@ -94,8 +97,8 @@ def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto
             np.maximum(np.arcsin(np.minimum(sine, 1)) / np.pi, 1 / samples) * rate_hz,
             # A Hann taper spreads a sine over lines whose squares add up to three times its power.
             _decibels(_pool(np.add, spectrum(x, rate_hz)[1] ** 2 / 3, _BANDS_AN_OCTAVE)) + gain,
-            _decibels(_pool(np.maximum, _prominence(envelopes).mean(-2) ** 2, _LINES_AN_OCTAVE)),
-            _decibels(_pool(np.add, depths, _DEPTHS_AN_OCTAVE)),
+            2 * _decibels(_pool(np.maximum, lines, _LINES_AN_OCTAVE) + _FAINT),
+            _decibels(_pool(np.add, np.mean(depths**2, -2), _DEPTHS_AN_OCTAVE)),
         ]
     features = np.concatenate(parts, -1, dtype=np.float32)
     return features.reshape(n, channels * features.shape[-1])
@@ -171,14 +174,14 @@ def _demodulate(x: Floats) -> tuple[Floats, Floats]:
     return spectrum(envelopes, 1)[1][..., : samples // 8 + 1], envelopes.mean(-1, keepdims=True)
 
 
-def _prominence(amplitudes: Floats) -> Floats:
-    """Each line over the geometric mean of its neighbours, which the path to the sensor scales alike."""
+def _floor(amplitudes: Floats) -> Floats:
+    """The noise under each line: the geometric mean of its neighbours, which a few peaks hardly raise."""
     logs = np.log(amplitudes + np.float32(1e-8))
     line = np.arange(logs.shape[-1])
     reach = np.maximum(line // 3, 8)
     low, high = np.maximum(line - reach, 0), np.minimum(line + reach, line[-1])
     total = np.cumsum(logs, -1, dtype=np.float64)
-    return np.exp(logs - (total[..., high] - total[..., low]) / np.maximum(high - low, 1))
+    return np.exp((total[..., high] - total[..., low]) / np.maximum(high - low, 1))
 
 
 @lru_cache(maxsize=64)
