@@ -16,14 +16,35 @@ from pumpflow.readers import times
 from pumpflow.settings.reading import ReadOptions
 
 MISSING = frozenset(
-    {"", "-", "--", "---", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none"}
+    {
+        "",
+        "-",
+        "--",
+        "---",
+        "?",
+        "na",
+        "n/a",
+        "n.a.",
+        "n.a",
+        "#n/a",
+        "<na>",
+        "nan",
+        "-nan",
+        "nat",
+        "null",
+        "none",
+    }
     | {"#div/0!", "#value!", "#num!", "#ref!"}
 )
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{3})+(?:\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
 }
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "D": "e"})
+NO_READING = MISSING | {"err", "error", "#err", "fail", "bad", "invalid", "ovl", "over", "overload", "open"}
+"""What loggers write in place of a number."""
+_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "D": "e"})  # D is Fortran's exponent
+_ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
+_DIGIT = re.compile(r"\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?", re.ASCII)
 
 
@@ -31,12 +52,15 @@ def number(cell: str, decimal: str = ".") -> float | None:
     """The number in a cell, or None. `decimal` settles what 1,234 and 1.234 mean."""
     if "_" in cell:  # Python would read 1_000
         return None
-    if decimal == ".":
+    if decimal == "." or "." not in cell:
         try:
-            return float(cell)
+            return float(cell if decimal == "." else cell.replace(",", "."))
         except ValueError:
             pass
-    cell = cell.strip().translate(_TYPOGRAPHY).removeprefix("'").removesuffix("%").rstrip()
+    if not _DIGIT.search(cell):
+        return None
+    cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY).strip()
+    cell = _ACCOUNTANTS_MINUS.sub(r"-\1\2", cell.removeprefix("'").removesuffix("%").rstrip())
     if _GROUPED[decimal].fullmatch(cell):
         cell = re.sub(r"[, '’]" if decimal == "." else r"[. '’]", "", cell)
     try:
@@ -47,29 +71,32 @@ def number(cell: str, decimal: str = ".") -> float | None:
 
 def is_value(cell: str) -> bool:
     """Whether a cell holds a number or a time, as the cells of a table's body do."""
-    return bool(cell) and (number(cell) is not None or number(cell, ",") is not None or times.is_time(cell))
+    if number(cell) is not None:
+        return True
+    return bool(_DIGIT.search(cell)) and (number(cell, ",") is not None or times.is_time(cell))
 
 
-def decimal_mark(cells: Iterable[str], default: str | None) -> str:
-    """The decimal mark that a table's cells show. `default` decides where they are all like 1,234."""
+def decimal_mark(cells: Iterable[str], usual: str | None = None) -> str:
+    """The decimal mark that a table's cells show. `usual` decides where all their commas are like 1,234."""
     votes, doubtful = {".": 0, ",": 0}, None
-    for cell in cells:
-        mark = "," if cell.rfind(",") > cell.rfind(".") else "."
+    for cell in map(str.strip, cells):
+        mark, other = (",", ".") if cell.rfind(",") > cell.rfind(".") else (".", ",")
         if mark not in cell:
             continue
-        other = "." if mark == "," else ","
-        if _GROUPED[other].fullmatch(cell) and other not in cell:
+        if other not in cell and _GROUPED[other].fullmatch(cell):
             votes[other] += cell.count(mark) > 1
             doubtful = cell if mark == "," else doubtful
         elif number(cell, mark) is not None:
             votes[mark] += 1
+        if abs(votes["."] - votes[","]) >= 8:
+            break
     if votes["."] != votes[","]:
         return max(votes, key=votes.__getitem__)
-    if doubtful and default is None:
+    if doubtful and usual is None:
         raise RecordingError(
             f'the comma in {doubtful!r} could mark decimals or thousands: set decimal = "," or "."'
         )
-    return default or "."
+    return usual if doubtful and usual else "."
 
 
 def numbers(column: NDArray[Any], decimal: str = ".") -> NDArray[Any]:
@@ -90,7 +117,7 @@ def as_text(cell: object) -> str:
 
 def tidy_label(text: str) -> str:
     """A label in lower case with single spaces; empty where the cell only marks a missing one."""
-    label = " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").lower().split())
+    label = " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").lower().split()).rstrip(". ")
     return "" if label in MISSING and label != "none" else label
 
 

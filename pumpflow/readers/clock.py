@@ -12,42 +12,48 @@ from pumpflow.readers.cells import number
 from pumpflow.readers.units import in_seconds
 
 _NEIGHBOURS = 16
-_NOTE = r"(?<![a-z])(?:{})(?![a-z])[\s_]*(?:in )?[\[(]?(?P<before>{})?[\])]?[\s:=]*(?P<value>[\d.][\d.,]*(?:e[+-]?\d+)?(?: \d{{3}}(?!\d))?) ?\s*[\[(]?(?P<after>[a-zµμ/]+)?"
+_VALUE = (
+    r"(?![a-z])[\s_]*(?:in )?[\[(]?(?P<before>[a-zµμ/]{1,12})?[\])]?[\s:=]*"
+    r"(?P<value>\.?\d[\d.,]*(?:e[+-]?\d+)?(?: \d{3}(?!\d))?)\s*[\[(]?(?P<after>[a-zµμ/]+)?"
+)
 _RATE = re.compile(
-    _NOTE.format(
-        r"sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|scan ?rate|abtastrate|^\W*(?:fs|sr|rate)", r"[a-z/]{2,9}"
-    ),
+    r"(?<![a-z])(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|scan ?rate|abtastrate|fs(?= ?=)"
+    rf"|^\W*(?:fs|sr|rate)){_VALUE}",
     re.IGNORECASE,
 )
 _STEP = re.compile(
-    _NOTE.format(
-        r"sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?step|delta[ _]?[tx]|^\W*(?:x?increment|dt|interval)",
-        r"[a-zµμ]{1,12}",
-    ),
+    r"(?<![a-z])(?:sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?step|delta[ _]?[tx]"
+    rf"|^\W*(?:x?increment|dt|interval)){_VALUE}",
     re.IGNORECASE,
 )
-_HERTZ = re.compile(r"([km]?)(?:hz|sa?/s|sps|samples?(?:/s(?:ec)?)?)|", re.IGNORECASE)
+_HERTZ = re.compile(r"([km]?)(?:hz|sa?/s|sps|samples?(?:/s(?:ec(?:ond)?)?)?)|", re.IGNORECASE)
 
 
 def stated_rate(notes: Iterable[str]) -> float | None:
     """The rate in lines such as "Sample rate: 25.6 kHz" or "dt (ms) = 0.5"."""
     for note in notes:
-        for pattern in (_RATE, _STEP):
-            match = pattern.search(note[:300])
-            if match is None:
-                continue
-            unit, text = match["before"] or match["after"] or "", match["value"].rstrip(",.")
-            hertz, seconds = _HERTZ.fullmatch(unit), in_seconds(unit or ("s" if pattern is _STEP else None))
-            if pattern is _RATE and hertz:
-                scale = {"k": 1e3, "m": 1e6}.get((hertz[1] or "").lower(), 1)
-                # Nothing is sampled at 25.600 Hz written to three decimals: the mark groups thousands.
-                grouped = scale == 1 and re.fullmatch(r"[1-9]\d?[.,]\d{3}", text)
-                value = number(re.sub(r"[.,]", "", text)) if grouped else _decimal_number(text)
-                if value and math.isfinite(value):
-                    return value * scale
-            elif seconds and (value := _decimal_number(text)):
-                return rate_of_step(value * seconds)
+        for pattern, rate_of in ((_RATE, _from_rate), (_STEP, _from_step)):
+            if match := pattern.search(note[:300]):
+                # A word after the number is its unit, unless it starts the line's next item.
+                unit = match["before"] or ("" if match["value"].endswith(",") else match["after"] or "")
+                if rate := rate_of(match["value"].rstrip(",."), unit):
+                    return rate
     return None
+
+
+def _from_rate(text: str, unit: str) -> float | None:
+    hertz = _HERTZ.fullmatch(unit)
+    if hertz is None:
+        return None
+    scale = {"k": 1e3, "m": 1e6}.get((hertz[1] or "").lower(), 1)
+    if scale == 1 and re.fullmatch(r"[1-9]\d?[.,]\d{3}", text):
+        text = re.sub(r"[.,]", "", text)  # no waveform is sampled at 25.600 Hz: the mark groups thousands
+    rate = (_decimal_number(text) or 0) * scale
+    return float(f"{rate:.12g}") if 1e-15 < rate < 1e15 else None
+
+
+def _from_step(text: str, unit: str) -> float | None:
+    return rate_of_step((_decimal_number(text) or 0) * (in_seconds(unit or "s") or 0))
 
 
 def _decimal_number(text: str) -> float | None:

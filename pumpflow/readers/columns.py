@@ -29,7 +29,8 @@ _TIME = re.compile(
 )
 _BRACKETS = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))|(.*\S)\s+(?:/|in)\s+(\S+)")
 _ACCELERATION_SUFFIX = re.compile(r"(.+?)[_ ](g|mg|mps2|ms2|m_s2|m/s\^?[2²])", re.IGNORECASE)
-_TIME_SUFFIX = re.compile(r"(.+?)[_ /]?(s|sec|seconds|ms|msec|us|µs|ns|min)", re.IGNORECASE)
+_TIME_SUFFIX = re.compile(r"(.+?)([_ /]?)(s|sec|seconds|ms|msec|us|µs|ns|min)", re.IGNORECASE)
+_WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
 _PLACEHOLDER = re.compile(r"(?:column|channel) \d+")
 
 
@@ -41,7 +42,7 @@ def is_placeholder(name: str) -> bool:
 @lru_cache(maxsize=8192)
 def split_unit(heading: str) -> tuple[str, str | None]:
     """A heading's name and unit: "acc (g)" gives ("acc", "g"), while "bearing (DE)" is all name."""
-    heading = " ".join(heading.split())
+    heading = " ".join(heading.translate(_WIDE_BRACKETS).split())
     if match := _BRACKETS.fullmatch(heading[:200]):
         square, other = match[2], match[3] if match[1] else match[5]
         if (square is not None and not square.isdigit()) or (other is not None and is_unit(other)):
@@ -49,16 +50,12 @@ def split_unit(heading: str) -> tuple[str, str | None]:
     if match := _ACCELERATION_SUFFIX.fullmatch(heading):
         return heading, tidy_unit(match[2])
     if (match := _TIME_SUFFIX.fullmatch(heading)) and (
-        _TIME.fullmatch(words(match[1])) or _is_t(heading, match)
+        (match[1] in "tT" and match[2]) or _TIME.fullmatch(words(match[1]))
     ):
-        return match[1], tidy_unit(match[2])
-    if in_seconds(heading) and len(heading) > 1 and in_seconds(heading) <= 1:  # type: ignore[operator]
+        return match[1], tidy_unit(match[3])
+    if len(heading) > 1 and 0 < (in_seconds(heading) or 0) <= 1:  # "seconds" or "ms" alone
         return heading, tidy_unit(heading)
     return heading, None
-
-
-def _is_t(heading: str, match: re.Match[str]) -> bool:
-    return match[1].lower() == "t" and not heading[1].isalpha()
 
 
 @lru_cache(maxsize=8192)
@@ -79,9 +76,13 @@ def names_units(name: str) -> bool:
     return bool(_UNIT_COLUMN.fullmatch(words(name).removesuffix(" #")))
 
 
+def is_time_column(name: str, options: ReadOptions) -> bool:
+    return options.time_column is not None and matches(name, options.time_column)
+
+
 def role_of(name: str, options: ReadOptions) -> Role:
     """A column's role, as far as its name and the settings tell."""
-    if options.time_column and channel_key(name) == channel_key(split_unit(options.time_column)[0]):
+    if is_time_column(name, options):
         return "time"
     if any(matches(name, pattern) for pattern in options.ignore):
         return "ignored"

@@ -35,7 +35,7 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     for name in names:
         try:
             rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False))
-            tables[name] = (rows, grid.find_head(rows, [rows[i] for i in grid.probes(len(rows))], options))
+            tables[name] = (rows, grid.find_head(rows, [rows[i] for i in grid.probes(len(rows))]))
         except RecordingError as error:
             errors.append(f"{error} (sheet {name!r})")
     if not tables:
@@ -50,7 +50,7 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     # Numbers arrive with a point; only those that were typed as text may have a comma.
     for column in block:
         if typed := [cell for cell in column if "," in cell]:
-            decimal = options.decimal or cells.decimal_mark(typed, None)
+            decimal = options.decimal or cells.decimal_mark(typed)
             for i, cell in enumerate(column):
                 if "," in cell and (value := cells.number(cell, decimal)) is not None:
                     column[i] = repr(value)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers import limits
+from pumpflow.readers.access import opened
 from pumpflow.readers.assemble import assemble
 from pumpflow.readers.names import READERS, ending
 from pumpflow.readers.recording import Recording
@@ -18,21 +18,21 @@ from pumpflow.readers.table import Table
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
-if TYPE_CHECKING:
-    from upath import UPath
 
+def read(path: Path, kind: Kind, options: ReadOptions) -> Recording:
+    """Read a file, which may be a UPath.
 
-def read(path: "Path | UPath", kind: Kind, options: ReadOptions) -> Recording:
-    """Read a file. A fault in its content raises RecordingError; one in the file system, OSError."""
+    A fault in its content raises RecordingError; one in the file system, OSError.
+    """
     with open_table(path, kind, options) as table:
         return assemble(table, kind, options)
 
 
 @contextmanager
-def open_table(path: "Path | UPath", kind: Kind, options: ReadOptions) -> Iterator[Table]:
+def open_table(path: Path, kind: Kind, options: ReadOptions) -> Iterator[Table]:
     """A file's table, whose blocks can be read until the context ends."""
     suffix = ending(path.name)
-    with path.open("rb") as file:
+    with opened(path) as file:
         if suffix not in READERS:
             raise RecordingError(f"its ending is not one of {', '.join(READERS)}")
         size = file.seek(0, 2)

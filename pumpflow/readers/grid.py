@@ -13,7 +13,7 @@ from pumpflow.readers import cells, limits, times
 from pumpflow.readers.clock import stated_rate
 from pumpflow.readers.columns import role_of, split_unit
 from pumpflow.readers.table import Block, Table
-from pumpflow.readers.units import is_unit
+from pumpflow.readers.units import in_seconds, is_unit
 from pumpflow.settings.reading import ReadOptions
 
 Row = list[str]
@@ -22,6 +22,7 @@ NO_TABLE = "it holds no table of numbers"
 _SUMMARY = re.compile(
     r"(?:grand )?(?:totals?|sum|summe|mean|average|avg|min|max|minimum|maximum|std|rms):?", re.I
 )
+_UNIT = re.compile(r"\W*(?:(?:vertical|y|engineering)[ _-]?)?units?[\s:=]+(\S+)", re.IGNORECASE)
 _WHEN = re.compile(
     r"\W*(?:(?:start|trigger|measurement|acquisition|recording|test)[ _]?)?"
     r"(?:date(?:[ _/&]*time)?|time(?:stamp)?|start(?:ed)?|recorded|acquired|measured|datum)(?: at| on)?[\s:=]+(.+)",
@@ -46,8 +47,13 @@ class Head:
         self, blocks: Iterator[Block], options: ReadOptions, decimal: str, findings: list[str]
     ) -> Table:
         rate, started = stated_rate(self.notes), stated_start(self.notes, options)
-        skipped = [f"{len(self.notes)} notes above the table"] if self.notes else []
-        return Table(self.headings, blocks, self.units, rate, started, decimal, False, skipped, findings)
+        skipped = [f"the preamble ({len(self.notes)} lines)"] if self.notes else []
+        units = self.units
+        stated = (match[1] for note in self.notes if (match := _UNIT.fullmatch(note)) and is_unit(match[1]))
+        if not units and (unit := next(stated, None)) and not in_seconds(unit):
+            parts = map(split_unit, self.headings)
+            units = [own or (unit if role_of(name, options) == "channel" else "") for name, own in parts]
+        return Table(self.headings, blocks, units, rate, started, decimal, skipped=skipped, findings=findings)
 
 
 def probes(count: int) -> list[int]:
@@ -63,7 +69,7 @@ def trimmed(row: Sequence[str]) -> Row:
     return row
 
 
-def find_head(rows: Iterable[Row], sample: list[Row], options: ReadOptions, spaced: bool = False) -> Head:
+def find_head(rows: Iterable[Row], sample: list[Row], spaced: bool = False) -> Head:
     """Where the body starts, and what its columns are called.
 
     `sample` holds some rows from further down. `spaced` says that the cells were split at spaces, so that
@@ -82,35 +88,35 @@ def find_head(rows: Iterable[Row], sample: list[Row], options: ReadOptions, spac
         )
 
     body = len(above)
-    above = [row for row in above if any(re.search(r"[^-=_*+|\s]", cell) for cell in row)]
-    units: Row = []
-    if len(above) > 1 and _is_units(above[-1], measured) and _is_header(above[-2], measured):
-        units = above.pop()
+    above = [row for row in above if not _is_rule(row)]
+    has_units = len(above) > 1 and _is_units(above[-1], measured) and _is_header(above[-2], measured)
+    units = _uncommented(above.pop(), spaced) if has_units else []
     headings: Row = []
-    if above and (units or _is_header(above[-1], measured)):
-        headings = _uncommented(above[-1], spaced)
-        if len(headings) == width - 1 and cells.number(ahead[0][0]) in (0, 1) and width > 2 - spaced:
-            headings = ["", *headings]  # R and pandas leave the index without a heading
-        if len(headings) > measured[-1] and not (spaced and len(headings) > width > 1 and not units):
-            above.pop()
-        elif (
-            spaced
-            and not units
-            and not any(role_of(split_unit(h)[0], options) != "channel" for h in headings[:1])
-        ):
-            headings = []
-        else:
-            raise RecordingError(f"its header names {len(headings)} columns, but its rows have {width}")
+    if above and _is_header(above[-1], measured):
+        headings = _headings(_uncommented(above[-1], spaced), ahead[0], width, measured, spaced and not units)
+    if headings:
+        above.pop()
+    elif 2 * len(measured) < sum(map(bool, ahead[0])):
+        raise RecordingError(f"{NO_TABLE}: it has no header, and is mostly text")
     notes = [" ".join(filter(None, row)) for row in above]
     # Oscilloscopes put settings beside the header: a name in its row, and a value in the row of units.
-    while len(headings) > width and len(units) >= len(headings) and cells.is_value(units[len(headings) - 1]):
+    while width < len(headings) <= len(units) and cells.is_value(units[len(headings) - 1]):
         notes.append(f"{headings.pop()} {units[len(headings)]}")
-    if headings and _numbers_columns(headings) and not any(map(str.isalpha, "".join(headings))):
-        headings = [f"column {int(cell) + 1}" if cell else "index" for cell in headings]
-    if not headings and 2 * len(measured) < sum(map(bool, ahead[0])):
-        raise RecordingError(f"{NO_TABLE}: it has no header, and is mostly text")
-    limits.check(width, limits.COLUMNS, "columns")
+    limits.check(len(headings), limits.COLUMNS, "columns")
     return Head(body, headings + [""] * (width - len(headings)), units, notes, measured)
+
+
+def _headings(row: Row, first: Row, width: int, measured: list[int], may_be_title: bool) -> Row:
+    """The headings in the line of words above a body whose first row is `first`; none if it is a title."""
+    if _numbers_columns(row) and not any(map(str.isalpha, row[0])):
+        return [f"column {i + bool(row[0])}" if cell else "index" for i, cell in enumerate(row)]
+    if len(row) == width - 1 and first[0] in ("0", "1") and first[1:] and not first[1].isdigit():
+        return ["", *row]  # R leaves its row numbers without a heading
+    if len(row) > measured[-1] and not (may_be_title and len(row) > width):
+        return row
+    if may_be_title and role_of(split_unit(row[0])[0], ReadOptions()) == "channel":
+        return []
+    raise RecordingError(f"its header names {len(row)} columns, but its rows have {width}")
 
 
 def _shape(sample: list[Row], spaced: bool) -> tuple[int, list[int]]:
@@ -133,58 +139,61 @@ def _shape(sample: list[Row], spaced: bool) -> tuple[int, list[int]]:
 def _tally(row: Row, measured: list[int]) -> tuple[int, int]:
     """How many of a row's measured columns hold a value, and how many hold words."""
     filled = [row[i] for i in measured if i < len(row) and row[i]]
-    values = sum(map(cells.is_value, filled))
-    return values, sum(
-        cell.lower() not in cells.MISSING for cell in filled if not cells.is_value(cell)
-    ) if values < len(filled) else 0
+    others = [cell for cell in filled if not cells.is_value(cell)]
+    return len(filled) - len(others), sum(cell.lower() not in cells.NO_READING for cell in others)
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0].startswith("#") and row[0].lower() not in cells.NO_READING
 
 
 def _starts_body(ahead: list[Row], width: int, measured: list[int], above: list[Row]) -> bool:
+    """Whether the first of the rows `ahead` is a reading, though perhaps a faulty one."""
     row, following = ahead[0], [row for row in ahead[1:] if row]
-    values, text = _tally(row, measured)
-    if not values or row[0].startswith("#"):
+    if not row or _is_comment(row):
         return False
-    under_header = bool(above) and _is_header(above[-1], measured) and len(above[-1]) >= width
-    if _numbers_columns(row) and following and not under_header:
+    values, text = _tally(row, measured)
+    previous = next(filter(None, reversed(above)), [])
+    under_header = len(previous) >= width and _is_header(previous, measured)
+    if not values:
+        return under_header and not text and not _is_units(row, measured) and not _is_rule(row)
+    if following and not under_header and _numbers_columns(row):
         whole = all(cell.lstrip("-").isdigit() or not cells.is_value(cell) for cell in following[0][1:])
-        if text or not row[0] or not whole:
-            return False
-    if text and not cells.is_value(row[measured[0]] if measured[0] < len(row) else ""):
-        clean_below = all(not _tally(later, measured)[1] for later in following[:1])
-        return under_header and values > text and clean_below and not _is_units(row, measured)
+        return whole and row[0].isdigit()
+    if text and not _tally(row, measured[:1])[0]:  # as in "Attenuation,10,1"
+        clean_below = not any(_tally(later, measured)[1] for later in following[:1])
+        return under_header and values >= text and clean_below and not _is_units(row, measured)
     # A short line of numbers, with a header still to come, is part of the preamble.
     return not ((len(row) < width or text) and any(_is_header(later, measured) for later in following))
 
 
+def _is_rule(row: Row) -> bool:
+    """Whether a row is empty, or only underlines the one above."""
+    return not "".join(row).strip("-=_*+|# ")
+
+
 def _numbers_columns(row: Row) -> bool:
     """Whether a row numbers its columns, as in "time,1,2,3" or pandas' ",0,1,2"."""
-    named = bool(row) and not row[0].isdigit()
-    numbers = row[named:]
-    starts = (0, 1) if named and row[0] and len(numbers) > 1 else (0,)
-    return (
-        bool(numbers)
-        and not (named and cells.is_value(row[0]))
-        and any(numbers == [str(i) for i in range(start, start + len(numbers))] for start in starts)
-        and (named or len(numbers) > 1)
-    )
+
+    def counts_from(start: int, numbers: Row) -> bool:
+        return bool(numbers) and all(cell == str(i) for i, cell in enumerate(numbers, start))
+
+    if len(row) < 2 or cells.is_value(row[0]):
+        return len(row) > 1 and counts_from(0, row)
+    return counts_from(0, row[1:]) or (len(row) > 2 and counts_from(1, row[1:]))
 
 
 def _is_header(row: Row, measured: list[int]) -> bool:
     if _numbers_columns(row):
         return True
-    values, text = _tally(row, measured)
-    line = " ".join(row)
-    if (
-        re.search(r"[:=]\s*[-+.\d]", line)
-        and "unnamed" not in line.lower()
-        and len(row) <= max(measured[-1], 1)
-    ):
+    if len(row) <= max(measured[-1], 1) and re.search(r"(?<!Unnamed)[:=]\s*[-+.\d]", " ".join(row)):
         return False  # a note, such as "Sample rate: 1000"
+    values, text = _tally(row, measured)
     return values < text and (len(row) > 1 or measured == [0])
 
 
 def _is_units(row: Row, measured: list[int]) -> bool:
-    filled = [row[i] for i in measured if i < len(row) and row[i]]
+    filled = [row[i] for i in measured if i < len(row) and row[i] and row[i].lower() != "n/a"]
     return bool(filled) and 2 * sum(is_unit(cell) or cell[0] in "[(" for cell in filled) >= len(filled)
 
 
@@ -208,7 +217,11 @@ def body_block(rows: Iterable[Row], head: Head, findings: list[str], last: bool)
     """Rows of cells as columns of text, without empty rows, comments, repeated headers and a footer."""
     width = len(head.headings)
     repeated = [trimmed(head.headings), head.units]
-    kept = [row for row in map(trimmed, rows) if row and not row[0].startswith("# ") and row not in repeated]
+    kept = [
+        row
+        for row in map(trimmed, rows)
+        if row and not (_is_comment(row) and not _tally(row, head.measured)[0]) and row not in repeated
+    ]
     while last and kept and _is_footer(kept[-1], head):
         kept.pop()
     misshapen = 0

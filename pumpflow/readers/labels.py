@@ -27,7 +27,6 @@ from pumpflow.settings.reading import ReadOptions
 
 if TYPE_CHECKING:
     import pandas as pd
-    from upath import UPath
 
 _COLUMNS = {
     **{name: name for name in ("unit", "label", "recording", "from", "until")},
@@ -202,7 +201,7 @@ def _microseconds(moment: datetime | None, default: int) -> int:
     )
 
 
-def read_labels(path: "Path | UPath", options: ReadOptions) -> Labels:
+def read_labels(path: Path, options: ReadOptions) -> Labels:
     """Read labels.csv. Lines with no label are left out."""
     with path.open("rb") as file:
         data = file.read(limits.LABELS_BYTES + 1)

@@ -9,9 +9,9 @@ import pandas as pd
 from matio.utils.matclass import MatConvertWarning
 
 from pumpflow.readers import limits
+from pumpflow.readers.access import local_path
 from pumpflow.readers.arrays import table_of_arrays
 from pumpflow.readers.cells import as_text
-from pumpflow.readers.local import local_path
 from pumpflow.readers.table import Table
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions

@@ -9,16 +9,20 @@ from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers import cells, times
-from pumpflow.readers.columns import is_placeholder, listed, role_of, words
+from pumpflow.readers.columns import is_placeholder, is_time_column, listed, role_of, words
 from pumpflow.readers.table import Block, Table
-from pumpflow.readers.units import in_seconds
+from pumpflow.readers.units import in_seconds, is_unit
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 _SAMPLE = 200
+_DAY = 86400.0
+_EARLIEST, _LATEST = np.datetime64("1900", "us"), np.datetime64("2200", "us")
 _MAYBE_AXIS = re.compile(r"[tnik]|ts|x axis|.*\b(?:time|timestamp|zeit)\b.*")
 _SAMPLE_NUMBER = re.compile(r"(?:sample|scan|seq|sequence|x)s?(?: ?(?:no|nr|number|index|#))?")
+_QUANTITY = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)? ?([^\d\s.,:-]\S*)")
 _EPOCH = np.datetime64(0, "us")
+_SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 
 
 def assign_roles(table: Table, block: Block, kind: Kind, options: ReadOptions) -> list[str]:
@@ -30,8 +34,8 @@ def assign_roles(table: Table, block: Block, kind: Kind, options: ReadOptions) -
     for i, name in enumerate(names):
         if roles[i] == "channel":
             roles[i] = _content(block[i], table.decimal)
-        if roles[i] == "empty" and kind == "snapshot" and table.headings[i]:
-            roles[i] = "channel"  # a dead sensor, which must show as missing values
+        if roles[i] in ("text", "time"):
+            _refuse_units_in_cells(name, block[i])
         elif roles[i] == "channel":
             leading = i + 1 < len(names) and "channel" not in roles[:i]
             named_like_axis = _MAYBE_AXIS.fullmatch(words(name))
@@ -81,10 +85,19 @@ def _content(column: NDArray[Any], decimal: str) -> str:
     return "time" if 2 * sum(map(times.is_time, filled)) > len(filled) else "text"
 
 
+def _refuse_units_in_cells(name: str, column: NDArray[Any]) -> None:
+    """Skipping such a column as text would lose a channel unnoticed."""
+    filled = _filled(column) if column.dtype.kind in "OU" else []
+    if filled and all((match := _QUANTITY.fullmatch(cell)) and is_unit(match[1]) for cell in filled):
+        raise RecordingError(
+            f"{name} has units in its cells ({filled[0]!r}): move the unit to the header, or set ignore"
+        )
+
+
 def _filled(column: NDArray[Any]) -> list[str]:
     """Cells that are not missing, from all along a column of text."""
     spread = column[:: len(column) // _SAMPLE + 1].tolist()
-    return [cell.strip() for cell in spread if cell.strip().lower() not in cells.MISSING]
+    return [cell.strip() for cell in spread if cell.strip().lower() not in cells.NO_READING]
 
 
 def _is_whole(values: NDArray[np.floating]) -> bool:
@@ -134,24 +147,28 @@ class TimeColumn:
     def elapsed(self, block: Block) -> NDArray[np.floating]:
         """The times as numbers, in the column's unit."""
         values = self.read(block)
-        if values.dtype.kind == "M":
-            return (values - self.start) / np.timedelta64(1, "s")
-        return values
+        return (values - self.start) / np.timedelta64(1, "s") if values.dtype.kind == "M" else values
 
     def instants(self, block: Block) -> NDArray[np.datetime64]:
-        values = (self.dates or self).read(block)
-        return (
-            values
-            if values.dtype.kind == "M"
-            else _EPOCH + (values * self.seconds * 1e6).round().astype("m8[us]")
-        )
+        """The times in UTC, for a column that has a `start`."""
+        if self.dates:
+            return self.dates.instants(block)
+        values = self.read(block)
+        if values.dtype.kind != "M":
+            since = (values * self.seconds * 1e6).round().astype("m8[us]")
+            in_days = self.seconds == _DAY
+            values = (
+                cells.local_to_utc(_SPREADSHEET_EPOCH + since, self.options) if in_days else _EPOCH + since
+            )
+        values = values.astype("M8[us]")
+        return np.where((values >= _EARLIEST) & (values < _LATEST), values, np.datetime64("NaT"))
 
     def read(self, block: Block) -> NDArray[Any]:
+        """The times as dates if they are spelled so, and otherwise as numbers."""
         column = block[self.positions[0]]
         if len(self.positions) == 2:
-            days = np.datetime_as_string(column, "D") if column.dtype.kind == "M" else column
-            pairs = zip(days.tolist(), block[self.positions[1]].tolist(), strict=True)
-            return cells.instants([f"{day} {clock}".strip() for day, clock in pairs], self.options)
+            pairs = zip(column.tolist(), block[self.positions[1]].tolist(), strict=True)
+            return cells.instants([f"{day.strip()} {clock.strip()}" for day, clock in pairs], self.options)
         match _spelling(column):
             case "date":
                 return column if column.dtype.kind == "M" else cells.instants(column.tolist(), self.options)
@@ -159,7 +176,7 @@ class TimeColumn:
                 return column / np.timedelta64(1, "s")
             case "clock":
                 seconds = np.array([times.seconds_of_day(cell.strip()) for cell in column], np.float64)
-                return seconds + 86400 * np.cumsum(np.diff(seconds, prepend=0) < -86000)  # past midnight
+                return seconds + _DAY * np.cumsum(np.diff(seconds, prepend=0) < -0.9 * _DAY)  # past midnight
         return cells.numbers(column, self.decimal).astype(np.float64, copy=False)
 
 
@@ -175,44 +192,67 @@ def time_column(table: Table, block: Block, roles: list[str], options: ReadOptio
     """The column that says most about each row's time; failing that, one that numbers the samples."""
     names, units = table.columns()
     found = [i for i, role in enumerate(roles) if role == "time"]
-    if options.time_column:
-        only = options.model_copy(update={"time_column": None})
-        found = [i for i in found if role_of(names[i], only) != "time"] or found
-    if not found:
-        for i, role in enumerate(roles):
-            if role == "identifier" and _SAMPLE_NUMBER.fullmatch(words(names[i])):
-                values = _floats(block[i])
-                if _counts(values):
-                    return TimeColumn(names[i], (i,), options, table.decimal, is_counter=True)
-        return None
-
+    found = [i for i in found if is_time_column(names[i], options)] or found
     first = {_spelling(block[i]): i for i in reversed(found)}
-    if "date" in first:
-        day = block[first["date"]]
-        if day.dtype.kind != "M" and options.date_order is None:
-            options = options.model_copy(update={"date_order": times.order_shown_by(set(day.tolist()))})
-        paired = (
-            "clock" in first
-            and block[first["clock"]].dtype.kind != "m"
-            and ":" not in "".join(day[:1].astype(str)).replace("00:00:00", "")
+
+    def column(*positions: int, seconds: float | None = 1.0) -> TimeColumn:
+        return TimeColumn(names[positions[-1]], positions, options, table.decimal, seconds)
+
+    if not found:
+        numbering = (
+            i
+            for i, role in enumerate(roles)
+            if role == "identifier" and _SAMPLE_NUMBER.fullmatch(words(names[i]))
         )
-        positions = (first["date"], first["clock"]) if paired else (first["date"],)
-        dated = TimeColumn(names[positions[-1]], positions, options, table.decimal, 1.0)
-        known = (moments := dated.read(block))[~np.isnat(moments)]
-        if not len(known):
-            raise RecordingError(f"{dated.name} holds no valid date: {listed(day[:2].astype(str).tolist())}")
-        dated = replace(dated, start=known[0].astype("datetime64[us]"))
-        if "number" not in first or len(np.unique(known)) == len(known):
-            return dated
-    i = first.get("number", first.get("clock", found[0]))
-    column = TimeColumn(
-        names[i], (i,), options, table.decimal, 1.0 if "number" not in first else in_seconds(units[i])
+        return next(
+            (replace(column(i), is_counter=True) for i in numbering if _counts(_floats(block[i]))), None
+        )
+    if "date" not in first:
+        i = first.get("number", found[0])
+        return _with_epoch(column(i, seconds=in_seconds(units[i])) if "number" in first else column(i), block)
+
+    days = block[first["date"]]
+    is_text = days.dtype.kind != "M"
+    if is_text and options.date_order is None:
+        options = options.model_copy(update={"date_order": times.order_shown_by(set(days.tolist()))})
+    paired = (
+        is_text
+        and ":" not in _filled(days)[0]
+        and "clock" in first
+        and block[first["clock"]].dtype.kind != "m"
     )
+    dated = column(first["date"], first["clock"]) if paired else column(first["date"])
+    known = _known(dated.instants(block))
+    if not len(known):
+        raise RecordingError(f"{dated.name} holds no valid date: {listed(days[:2].astype(str).tolist())}")
+    dated = replace(dated, start=known[0])
+    if "number" not in first or len(np.unique(known)) == len(known):
+        return dated
+    return replace(
+        column(first["number"], seconds=in_seconds(units[first["number"]])), start=dated.start, dates=dated
+    )
+
+
+def _with_epoch(column: TimeColumn, block: Block) -> TimeColumn:
+    """A column of numbers, with its start if they are Unix times or a spreadsheet's days since 1989."""
     values = column.read(block)
-    known = values[np.isfinite(values)]
-    for seconds in [column.seconds] if column.seconds else [1.0, 1e-3, 1e-6, 1e-9]:
-        if len(known) and 6e8 < known[0] * seconds < 3e9:  # Unix time, from 1989 to 2065
-            return replace(
-                column, seconds=seconds, start=_EPOCH + np.timedelta64(round(known[0] * seconds * 1e6), "us")
-            )
-    return replace(column, start=dated.start, dates=dated) if "date" in first else column
+    if not np.isfinite(values[0]):
+        values = values[np.isfinite(values)]
+    if not len(values):
+        return column
+    sizes = [column.seconds] if column.seconds else [1.0, 1e-3, 1e-6, 1e-9]
+    seconds = next((size for size in sizes if 6e8 < values[0] * size < 3e9), None)
+    if (
+        column.seconds is None
+        and re.search("dat[eu]", column.name, re.IGNORECASE)
+        and 32_500 < values[0] < 60_000
+    ):
+        seconds = _DAY
+    if seconds is None:
+        return column
+    column = replace(column, seconds=seconds)
+    return replace(column, start=_known(column.instants(block))[0])
+
+
+def _known(moments: NDArray[np.datetime64]) -> NDArray[np.datetime64]:
+    return moments[~np.isnat(moments)]

@@ -1,7 +1,6 @@
 """National Instruments' TDMS files, through npTDMS."""
 
 import logging
-
 from typing import BinaryIO
 
 import numpy as np

@@ -4,7 +4,9 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -22,6 +24,7 @@ from pumpflow.settings.reading import ReadOptions
 _HEAD_BYTES = 2**20
 _BLOCK_BYTES = 2**23
 _NO_DELIMITER = "\x1f"
+_FILLED = re.compile(rb"[^\s,;]")
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: ?[\[(][^\])]*[\])](?=\s|$))?)')
 _DATE_THEN_CLOCK = re.compile(r"(?<!\S)(\d{1,4}[-/.]\d\d?[-/.]\d{2,4} \d\d?:\d\d\S*)")
 
@@ -36,21 +39,21 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     first = next(chunks)
     if b"\0" in first[:1024]:
         raise RecordingError("it is not text; if it is, set encoding")
-    lines = first.splitlines(keepends=True) if len(first) < 2**16 else _first_lines(first)
-    filled = [line for line in lines if line.strip(b" \t\r\n,;")]
-    if not filled:
+    # Enough lines that their later half lies below the longest preamble.
+    lines = first[:_HEAD_BYTES].splitlines(keepends=True)[: 3 * limits.PREAMBLE_LINES]
+    sample = _sample(lines)
+    if not sample:
         raise RecordingError("it is empty")
-    sample = [_line(filled[i]) for i in grid.probes(len(filled))]
-    delimiter = _delimiter(sample, _line(filled[0]), options)
-    rows = [split(line, delimiter) for line in sample]
-    head = grid.find_head((split(_line(line), delimiter) for line in lines), rows, options, delimiter == " ")
-    rows.append(split(_line(lines[head.body]), delimiter))
-    decimal = options.decimal or cells.decimal_mark(
-        (cell.strip() for row in rows for cell in row),
-        "," if delimiter == ";" and "," in "".join(sample) else None,
-    )
+    delimiter = _delimiter(sample, _line(lines[0]), options)
+    rows = (split(_line(line), delimiter) for line in lines)
+    head = grid.find_head(rows, [split(line, delimiter) for line in sample], spaced=delimiter == " ")
+    body = lines[head.body :]
+    decimal = options.decimal or "."
+    if options.decimal is None and (delimiter != "," or b'"' in first) and b"," in first:
+        body_cells = (cell for line in body for cell in split(_line(line), delimiter))
+        decimal = cells.decimal_mark(body_cells, usual="," if delimiter == ";" else None)
     findings: list[str] = []
-    parser = _Parser(head, delimiter, decimal, rows[-1], options, findings)
+    parser = _Parser(head, delimiter, decimal, split(_line(body[0]), delimiter), options, findings)
 
     def blocks() -> Iterator[Block]:
         chunk = first[sum(map(len, lines[: head.body])) :]
@@ -64,36 +67,35 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
 
 def _chunks(file: BinaryIO, options: ReadOptions) -> Iterator[bytes]:
     """The file as UTF-8, in runs of whole lines."""
-    data = file.read(_HEAD_BYTES)
-    if len(data) < _HEAD_BYTES:
-        yield (decode(data, options).unicode_markup or "").encode()
+    size = file.seek(0, 2)
+    file.seek(0)
+    if size <= _BLOCK_BYTES:
+        yield (decode(file.read(), options).unicode_markup or "").encode()
         return
+    data = file.read(_HEAD_BYTES)
     # The sample ends after a digit and at an even length, so as not to cut a character in two.
     end = next((i for i in range(len(data), 0, -2) if data[i - 2 : i].strip(b"\0").isdigit()), len(data))
     encoding = codecs.lookup(decode(data[:end], options).original_encoding or "utf-8").name
     file.seek(0)
-    stream = (
-        file
-        if encoding == "utf-8"
-        else pa.transcoding_input_stream(pa.PythonFile(file, "r"), encoding, "utf-8")
-    )
+    stream = pa.transcoding_input_stream(file, encoding, "utf-8") if encoding != "utf-8" else file
     rest = stream.read(3).removeprefix(codecs.BOM_UTF8)
     while data := stream.read(_BLOCK_BYTES):
         cut = (data.rfind(b"\n") + 1) or (data.rfind(b"\r") + 1)
-        if not cut:
-            limits.check(len(rest := rest + data), limits.LINE_BYTES, "bytes or more in one line")
-            continue
-        if len(data) < _BLOCK_BYTES:
-            cut = len(data)
-        yield b"".join((rest, memoryview(data)[:cut]))
-        rest = data[cut:]
+        if cut:
+            yield b"".join((rest, memoryview(data)[:cut]))
+        rest = data[cut:] if cut else rest + data
+        limits.check(len(rest), limits.LINE_BYTES, "bytes or more in one line")
     if rest:
         yield rest
 
 
-def _first_lines(chunk: bytes) -> list[bytes]:
-    """Enough lines that the later half lies below the longest preamble."""
-    return chunk[:_HEAD_BYTES].splitlines(keepends=True)[: 3 * limits.PREAMBLE_LINES]
+def _sample(lines: list[bytes]) -> list[str]:
+    """A few lines that are not empty, most of them from the body."""
+    filled = (next(filter(_FILLED.search, islice(lines, i, None)), None) for i in grid.probes(len(lines)))
+    sample = [_line(line) for line in dict.fromkeys(filled) if line]
+    if len(sample) < 4 and len(kept := list(filter(_FILLED.search, lines))) < len(lines):
+        return _sample(kept)  # spreadsheets pad with hundreds of empty rows
+    return sample
 
 
 def _line(line: bytes) -> str:
@@ -118,19 +120,12 @@ def _delimiter(sample: list[str], first_line: str, options: ReadOptions) -> str:
         return sum(len(c.strip()) for line in sample for c in split(line, delimiter) if not cells.is_value(c))
 
     present = [mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) >= len(sample)]
-    if present != [","] and present:
-        return min(present, key=unexplained) if len(present) > 1 else present[0]
-    spaced = any(len(line.split()) > 1 for line in sample)
-    if not present:
-        return (
-            " "
-            if spaced
-            and not all(
-                cells.is_value(line.strip()) and "  " not in line and " " not in line.strip()
-                for line in sample[-2:]
-            )
-            else _NO_DELIMITER
-        )
+    if len(present) > 1:
+        return min(present, key=unexplained)
+    last = [line.split() for line in sample[-4:]]
+    spaced = 2 * sum(len(words) > 1 and any(map(cells.is_value, words)) for words in last) >= len(last)
+    if present != [","]:
+        return present[0] if present else " " if spaced else _NO_DELIMITER
     if spaced:
         return " " if all(cells.is_value(w) for line in sample for w in line.split() if "," in w) else ","
     if all(re.fullmatch(r"\s*[+-]?\d+(?:,\d+)?(?:[eE][+-]?\d+)?\s*", line) for line in sample[-6:]):
@@ -175,12 +170,20 @@ class _Parser:
         try:
             return self._regular(chunk)
         except pa.ArrowInvalid:
-            rows = list(self._rows(chunk.decode(errors="replace")))
-        if last and rows and not chunk.endswith((b"\n", b"\r")) and len(rows[-1]) <= self.head.measured[-1]:
-            if any(map(cells.is_value, rows[-1])):
-                self.findings.append("it is truncated: the last row is incomplete")
-                rows[-1] = ["nan"] * self.width
+            rows = self._rows(chunk)
+        if last and rows and not chunk.endswith((b"\n", b"\r")) and self._is_partial(rows[-1]):
+            self.findings.append("it is truncated: the last row is incomplete")
+            rows[-1] = ["nan"] * self.width
+        if self.delimiter == " ":
+            # A missing cell leaves no trace between spaces, so the others cannot be placed.
+            rows = [["nan"] * self.width if self._is_partial(row) else row for row in rows]
         return grid.body_block(rows, self.head, self.findings, last)
+
+    def _is_partial(self, row: grid.Row) -> bool:
+        """Whether a row starts as a reading, but ends before the last measured column."""
+        return self.head.measured[0] < len(row) <= self.head.measured[-1] and (
+            self.head.measured[0] > 0 or row[0].lstrip()[:1] in set("+-.0123456789")
+        )
 
     def _regular(self, chunk: bytes) -> Block:
         if len(self.names) < self.width:
@@ -202,19 +205,12 @@ class _Parser:
             raise pa.ArrowInvalid("the last row sums up the others")
         return block
 
-    def _rows(self, text: str) -> Iterable[grid.Row]:
-        lines = io.StringIO(text.rstrip("\x1a\0"), newline=None)
-        if self.delimiter == " ":
-            # A missing cell leaves no trace between spaces, so the others cannot be placed.
-            rows = (split(line, " ") for line in lines)
-            return (
-                row
-                if len(row) > self.head.measured[-1] or not any(map(cells.is_value, row[:1]))
-                else ["nan"] * self.width
-                for row in rows
-            )
+    def _rows(self, chunk: bytes) -> list[grid.Row]:
         try:
-            return list(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
-        except csv.Error:  # an unclosed quote must not swallow the lines below it
-            lines.seek(0)
-            return (split(line.rstrip("\n"), self.delimiter) for line in lines)
+            lines = io.StringIO(chunk.decode().rstrip("\x1a\0"), newline=None).readlines()
+        except UnicodeDecodeError:
+            raise RecordingError("it starts as UTF-8 but does not stay so: set encoding") from None
+        if self.delimiter != " ":
+            with suppress(csv.Error):  # an unclosed quote must not swallow the lines below it
+                return list(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True))
+        return [split(line.rstrip("\n"), self.delimiter) for line in lines]

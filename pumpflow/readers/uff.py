@@ -6,9 +6,9 @@ import numpy as np
 import pyuff
 
 from pumpflow.errors import RecordingError
+from pumpflow.readers.access import local_path
 from pumpflow.readers.cells import instants
 from pumpflow.readers.clock import rate_of_step
-from pumpflow.readers.local import local_path
 from pumpflow.readers.table import Table, Trace, table_of
 from pumpflow.readers.units import in_seconds
 from pumpflow.settings.base import Kind

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers.columns import channel_key, is_placeholder, listed
@@ -26,7 +29,7 @@ def common_layout(recordings: Sequence[Recording], kind: Kind, rate_hz: float | 
         if not recordings:
             raise RecordingError("no recording states its sample rate: set sample_rate_hz")
         rate_hz = rate_hz or _lowest_common([recording.sample_rate_hz or 0 for recording in recordings])
-    channels = _common_channels(recordings)
+    channels = _common_channels([_live_channels(recording, kind) for recording in recordings])
     stated: list[Counter[str]] = [Counter() for _ in channels]
     for recording in recordings:
         for votes, position in zip(stated, positions(recording.channels, channels), strict=True):
@@ -52,19 +55,16 @@ def is_unnamed(channels: Sequence[str]) -> bool:
     return all(map(is_placeholder, channels))
 
 
-def _common_channels(recordings: Sequence[Recording]) -> tuple[str, ...]:
-    # A sensor that is wired to nothing would otherwise set aside every row of the fleet.
-    live = [
-        tuple(
-            c
-            for c, row in zip(r.channels, r.values, strict=True)
-            if (row[:4096] == row[:4096]).any() or (row == row).any()
-        )
-        for r in recordings
-    ]
-    live = [names for names in live if names]
-    if not live:
-        raise RecordingError("no recording holds any value")
+def _live_channels(recording: Recording, kind: Kind) -> tuple[str, ...]:
+    """Without dead sensors and a waveform's constant columns, which would set aside all of a fleet's data."""
+    if is_unnamed(recording.channels):
+        return recording.channels  # matched by position, so none can be left out
+    low, high = np.fmin.reduce(recording.values, axis=1), np.fmax.reduce(recording.values, axis=1)
+    live = low < high if kind == "vibration" else low <= high
+    return tuple(compress(recording.channels, live)) or recording.channels
+
+
+def _common_channels(live: list[tuple[str, ...]]) -> tuple[str, ...]:
     usual_count = Counter(map(len, live)).most_common(1)[0][0]
     typical = [names for names in live if len(names) == usual_count]
     named = [names for names in live if not is_unnamed(names)]

@@ -25,10 +25,10 @@ def waveform_problems(windows: NDArray[np.floating], channels: Sequence[str]) ->
     """For windows of the shape (n, channels, samples), as recorded: why each is set aside, or ""."""
     samples = windows.shape[-1]
     low, high = windows.min(axis=-1, keepdims=True), windows.max(axis=-1, keepdims=True)
-    missing = ~((high < OVERRANGE) & (low > -_OVERRANGE))[..., 0]
+    missing = ~((high < OVERRANGE) & (low > -OVERRANGE))[..., 0]
     repeats = (windows[..., 1:] == windows[..., :-1]).sum(axis=-1)
     at_rail = np.maximum((windows == low).sum(axis=-1), (windows == high).sum(axis=-1))
-    may_be_flat = repeats >= min(_DROPOUT_SHARE * samples - 1, samples - 1)
+    may_be_flat = repeats >= _DROPOUT_SHARE * samples - 1
     may_be_clipped = at_rail >= max(_RAIL_SHARE * samples, _RAIL_SAMPLES)
 
     problems = np.full(len(windows), "", dtype=object)

@@ -19,6 +19,8 @@ from pumpflow.signal.quality import OVERRANGE, snapshot_problems, waveform_probl
 
 CHUNK_VALUES = 2**19
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 16, 2**24
+_MOST_UPSAMPLING = 2 * (1 + SAME_RATE)
+"""Upsampling cannot make up the missing band, and a model would read its absence as a change."""
 _FILTER_REACH = 32
 """Half the anti-alias filter's length, in samples at the lower rate."""
 
@@ -102,30 +104,25 @@ def _waveform(
     recording: Recording, layout: Layout, match: _Match, samples: int, scale: float
 ) -> Iterator[Windows]:
     length, rate = recording.values.shape[1], recording.sample_rate_hz or 1
-    ratio = (
-        Fraction(1)
-        if abs(scale - 1) <= SAME_RATE
-        else 1 / Fraction(1 / scale).limit_denominator(1000 if scale > 0.1 else 50)
-        if scale <= 2
-        else Fraction(1)
-    )
+    ratio = _ratio(scale)
     span = samples / ratio  # a window's length in the file's own samples
     # A file of exactly one window at another rate may be a fraction of a sample short.
-    count = int((length + (0 if ratio == 1 else max(1, 1 / ratio))) / span) if length >= 0.99 * span else 0
+    slack = 0 if ratio == 1 else min(max(1, 1 / ratio), span / 100)
+    count = int((length + slack) / span)
     problem = match.problem
-    if not problem and scale > 2:
+    if not problem and scale > _MOST_UPSAMPLING:
         problem = f"sampled at {rate:g} Hz, under half the fleet's {layout.rate_hz:g} Hz"
     elif not problem and not count:
         problem = f"too short: {length / rate:.4g} s, and a window is {samples / scale / rate:.4g} s"
     if problem:
-        yield _set_aside((1, len(match.rows) or len(layout.channels), samples), np.float32, problem)
+        yield _set_aside((1, len(layout.channels), samples), np.float32, problem)
         return
 
     step = max(1, int(CHUNK_VALUES * min(1, 8 * ratio)) // (samples * len(match.rows)))
     own = min(int(span), length)
     for first in range(0, count, step):
         n = min(step, count - first)
-        starts = np.minimum(np.arange(first, first + n) * span.numerator // span.denominator, length - own)
+        starts = np.minimum(np.array([int(i * span) for i in range(first, first + n)]), length - own)
         stretch = recording.values[match.rows, starts[0] : starts[-1] + own]
         if ratio == 1:
             values = recorded = _windows(stretch, n)
@@ -141,6 +138,13 @@ def _waveform(
                 values = values * match.factor[:, None] + match.offset[:, None]
             values = values.astype(np.float32, copy=False)
         yield Windows(first, values, problems)
+
+
+def _ratio(scale: float) -> Fraction:
+    """The fleet's rate over the file's, as a fraction whose terms keep the filter short."""
+    if abs(scale - 1) <= SAME_RATE or scale > _MOST_UPSAMPLING:
+        return Fraction(1)
+    return 1 / Fraction(1 / scale).limit_denominator(max(1, round(4000 * scale)))
 
 
 def _windows(stretch: NDArray[np.floating], n: int) -> NDArray[np.floating]:
