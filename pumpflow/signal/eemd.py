@@ -1,10 +1,8 @@
-"""Ensemble empirical mode decomposition (Wu and Huang, 2009)."""
+"""Ensemble empirical mode decomposition: the public function, its noise, and the two engines behind it."""
 
-import ctypes
 import functools
 import math
 import numbers
-import threading
 from typing import Literal
 
 import numpy as np
@@ -12,13 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from pumpflow.errors import PumpflowError
 
-VERSION = 1
+VERSION = 2
 """Raised whenever results change, so that stored decompositions are made again."""
 
-MAX_SAMPLES = 2**22
-_CHUNK_SAMPLES = 2**16
-_CACHED_NOISE_VALUES = 2**23
-_FEWEST_SAMPLES = 5
+MAX_SAMPLES = 2**22  # the kernel counts samples in float32, and needs about 1 kB for each
+MAX_NOISE = 100
+
+_FEWEST_SAMPLES = 5  # two ends and three extrema
+_CHUNK_SAMPLES = 2**16  # a batch goes through in chunks: that bounds temporary arrays, and lets Ctrl-C in
+_CACHED_NOISE_VALUES = 2**23  # 32 MiB
 
 Engine = Literal["compiled", "pyemd"]
 
@@ -36,34 +36,75 @@ def eemd(
     seed: int = 0,
     engine: Engine = "compiled",
 ) -> NDArray[np.floating]:
-    """Split each window into intrinsic mode functions (IMFs), fastest first, and a residue."""
-    x = _checked_windows(x)
-    for name, value, least in (
-        ("n_imfs", n_imfs, 1),
-        ("trials", trials, 1),
-        ("sifts", sifts, 1),
-        ("seed", seed, 0),
-    ):
-        if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
-            raise EEMDError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    if not isinstance(noise, numbers.Real) or not 0 <= noise < math.inf:
-        raise EEMDError(f"noise must be a finite number of at least 0, not {noise!r}")
-    if engine not in _ENGINES:
-        raise EEMDError(f"engine must be 'compiled' or 'pyemd', not {engine!r}")
+    """Split each window into intrinsic mode functions (IMFs), fastest first, and a residue.
 
-    samples = x.shape[-1]
+    Parameters
+    ----------
+    x : array of shape (..., samples)
+        Finite real numbers. Each window along the last axis is decomposed on its own.
+    n_imfs : int
+        The number of IMFs. Those for which a window has too few extrema are zero.
+    trials : int
+        The number of noisy copies whose IMFs are averaged. Their noises sum to zero, so one trial has none.
+    noise : float
+        The noise's standard deviation, relative to each window's. With 0, this is plain EMD.
+    sifts : int
+        How many times the envelopes' mean is taken off each IMF.
+    seed : int
+        Chooses the noise. Every window gets the same, so its result does not depend on the batch.
+    engine : "compiled" or "pyemd"
+        "pyemd" has PyEMD sift the same trials. It is the reference, and hundreds of times slower.
+
+    Returns
+    -------
+    array of shape (..., n_imfs + 1, samples)
+        The IMFs and, last, the residue; the rows sum to the window. float32 if ``x`` is, otherwise float64.
+
+    References
+    ----------
+    Z. Wu and N. E. Huang, "Ensemble empirical mode decomposition: a noise-assisted data analysis method",
+    Advances in Adaptive Data Analysis 1(1), 2009.
+
+    Examples
+    --------
+    >>> time_s = np.arange(500) / 1000
+    >>> x = np.sin(2 * np.pi * 9 * time_s) + np.sin(2 * np.pi * 120 * time_s)
+    >>> rows = eemd(x)
+    >>> rows.shape, np.allclose(rows.sum(axis=0), x)
+    ((9, 500), True)
+    """
+    _check_parameters(n_imfs, trials, noise, sifts, seed, engine)
+    x = _checked_windows(x)
+    n_imfs, trials, samples = int(n_imfs), int(trials), x.shape[-1]  # NumPy's small integers would overflow
     windows = x.reshape(-1, samples)
-    rows = np.empty((len(windows), n_imfs + 1, samples), np.float32 if x.dtype == np.float32 else np.float64)
-    draw = _cached_noise if samples * trials <= _CACHED_NOISE_VALUES else _noise
+    rows = np.zeros((len(windows), n_imfs + 1, samples), np.float32 if x.dtype == np.float32 else np.float64)
+
+    if noise == 0:
+        trials = 1  # they would all be the same
+    draw = _cached_noises if samples * trials <= _CACHED_NOISE_VALUES else _noises
     noises = draw(samples, trials, float(noise), seed)
     step = max(1, _CHUNK_SAMPLES // samples)
     for start in range(0, len(windows), step):
         chunk = np.ascontiguousarray(windows[start : start + step], dtype=np.float64)
-        standard, deviation = _standardise(chunk)
-        imfs = rows[start : start + step, :-1]
-        imfs[:] = _ENGINES[engine](standard, noises, n_imfs, sifts) * (deviation[..., None] / trials)
-        rows[start : start + step, -1] = chunk - imfs.sum(axis=1, dtype=np.float64)
+        imfs, residues = rows[start : start + step, :-1], rows[start : start + step, -1]
+        if samples >= _FEWEST_SAMPLES:
+            standard, deviation = _standardise(chunk)
+            np.multiply(
+                _ENGINES[engine](standard, noises, n_imfs, sifts), deviation[..., None] / trials, out=imfs
+            )
+        np.subtract(chunk, imfs.sum(axis=1, dtype=np.float64), out=residues)
     return rows.reshape(*x.shape[:-1], n_imfs + 1, samples)
+
+
+def _check_parameters(n_imfs: int, trials: int, noise: float, sifts: int, seed: int, engine: str) -> None:
+    counts = ("n_imfs", n_imfs, 1), ("trials", trials, 1), ("sifts", sifts, 1), ("seed", seed, 0)
+    for name, value, least in counts:
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+            raise EEMDError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    if not isinstance(noise, numbers.Real) or not 0 <= noise <= MAX_NOISE:
+        raise EEMDError(f"noise must be a number from 0 to {MAX_NOISE} standard deviations, not {noise!r}")
+    if engine not in _ENGINES:
+        raise EEMDError(f"engine must be {' or '.join(map(repr, _ENGINES))}, not {engine!r}")
 
 
 def _checked_windows(x: ArrayLike) -> NDArray:
@@ -72,7 +113,7 @@ def _checked_windows(x: ArrayLike) -> NDArray:
         raise EEMDError(f"x must hold real numbers, not {x.dtype}")
     if x.ndim == 0 or not 1 <= x.shape[-1] <= MAX_SAMPLES:
         raise EEMDError(
-            f"x must have 1 to {MAX_SAMPLES:,} samples on its last axis, but its shape is {x.shape}"
+            f"x must have 1 to {MAX_SAMPLES:,} samples on its last axis, but has the shape {x.shape}"
         )
     if not np.isfinite(x).all():
         raise EEMDError("x holds NaN or infinity")
@@ -91,8 +132,8 @@ def _standardise(windows: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDA
     return centred.astype(np.float32), np.ldexp(deviation, exponent)
 
 
-def _noise(samples: int, trials: int, level: float, seed: int) -> NDArray[np.float32]:
-    """White noise as ``[sample, trial]``, which sums to zero over the trials."""
+def _noises(samples: int, trials: int, level: float, seed: int) -> NDArray[np.float32]:
+    """White noise as ``[sample, trial]``, each draw once with each sign, so that the trials' noises cancel."""
     noises = np.zeros((samples, trials), np.float32)
     if trials > 1:
         draws = np.random.default_rng(seed).standard_normal((samples, (trials + 1) // 2), np.float32)
@@ -107,51 +148,30 @@ def _noise(samples: int, trials: int, level: float, seed: int) -> NDArray[np.flo
     return noises
 
 
-_cached_noise = functools.lru_cache(maxsize=4)(_noise)
-_loading = threading.Lock()
+_cached_noises = functools.lru_cache(maxsize=4)(_noises)
 
 
 def _sum_compiled(
     windows: NDArray[np.float32], noises: NDArray[np.float32], n_imfs: int, sifts: int
 ) -> NDArray:
-    with _loading:
-        from pumpflow.signal.sifting import WIDTH, ensemble
-    count, samples = windows.shape
-    imfs = np.zeros((count, n_imfs, samples), np.float32)
-    if samples >= _FEWEST_SAMPLES:
-        scratch = np.empty((6 * samples + 5) * WIDTH, np.float32)
-        mode = -(-scratch.ctypes.data // 64) * 64
-        size = samples * WIDTH * 4
-        call = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 6, *[ctypes.c_ssize_t] * 5)(ensemble.address)
-        call(
-            windows.ctypes.data,
-            noises.ctypes.data,
-            imfs.ctypes.data,
-            mode,
-            mode + size,
-            mode + 2 * size,
-            count,
-            samples,
-            n_imfs,
-            noises.shape[1],
-            sifts,
-        )
-    return imfs
+    from pumpflow.signal.native import sum_imfs  # loads LLVM
+
+    return sum_imfs(windows, noises, n_imfs, sifts)
 
 
 def _sum_pyemd(windows: NDArray[np.float32], noises: NDArray[np.float32], n_imfs: int, sifts: int) -> NDArray:
-    """The trials' IMFs summed, as ``[window, imf, sample]``, with PyEMD doing the sifting."""
+    # PyEMD's own EEMD draws other noise, scales it by the range, and averages over unequal counts.
     from PyEMD import EMD
 
-    emd = EMD(FIXE=sifts, MAX_ITERATION=sifts + 1)
+    emd = EMD(FIXE=sifts, MAX_ITERATION=sifts + 1, range_thr=0, total_power_thr=0)
     imfs = np.zeros((len(windows), n_imfs, windows.shape[1]))
-    if windows.shape[1] >= _FEWEST_SAMPLES:
-        for window, total in zip(windows, imfs, strict=True):
-            for noise in noises.T:
-                emd.emd((window + noise).astype(np.float64), max_imf=n_imfs)
-                modes, _ = emd.get_imfs_and_residue()
-                total[: len(modes)] += modes
+    for window, sums in zip(windows, imfs, strict=True):
+        for noise in noises.T:
+            emd.emd((window + noise).astype(np.float64), max_imf=n_imfs)
+            modes, _ = emd.get_imfs_and_residue()
+            sums[: len(modes)] += modes
     return imfs
 
 
+# Each returns the sum of the trials' IMFs, as [window, imf, sample].
 _ENGINES = {"compiled": _sum_compiled, "pyemd": _sum_pyemd}

@@ -6,20 +6,30 @@ keep its running state in memory; these stay in registers from one sample to the
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
-WIDTH = 16 if "+avx512f" in _FEATURES else 8 if "+avx" in _FEATURES else 4
+from pumpflow.signal.native import WIDTH
+
+# These exist in compiled code alone, so to a type checker they are only names.
+Lanes: TypeAlias = Any  # WIDTH float32 values
+Mask: TypeAlias = Any  # WIDTH truth values
+Pointer: TypeAlias = Any  # the first element of a C array; indexing it checks no bounds
+
+inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+"""Decorates a part of the kernel. Inlined, its vectors stay in registers."""
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
-_BITS = ir.VectorType(ir.IntType(1), WIDTH)
+_TRUTHS = ir.VectorType(ir.IntType(1), WIDTH)
+_BITS = ir.IntType(WIDTH)
 _INT = ir.IntType(32)
+# LLVM may fuse a * b + c and ignore the sign of zero. It may not reorder, nor assume finite values.
+_FUSED = ("contract", "nsz")
 
 
 class _VectorType(types.Type):
@@ -35,121 +45,119 @@ class _VectorModel(models.PrimitiveModel):
 
 
 _lanes = _VectorType("lanes", _FLOATS)
-_mask = _VectorType("mask", _BITS)
+_mask = _VectorType("mask", _TRUTHS)
+
+
+def _emit(signature: Any, build: Callable[..., Any]) -> Any:
+    """What numba asks of an intrinsic, from a function of LLVM's builder and the operands."""
+    return signature, lambda context, builder, signature, operands: build(builder, *operands)
 
 
 def _shuffle(builder: ir.IRBuilder, vector: ir.Value, picks: list[int]) -> ir.Value:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, len(picks)), picks))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT, WIDTH)(picks))
 
 
-def _emit(result: types.Type, given: tuple[types.Type, ...], build: Callable[..., ir.Value]) -> Any:
-    """An intrinsic's signature and code generator. A number among the operands goes to every lane."""
-
-    def operand(context: Any, builder: ir.IRBuilder, value: ir.Value, kind: types.Type) -> ir.Value:
-        if isinstance(kind, types.Number):
-            number = context.cast(builder, value, kind, types.float32)
-            return _shuffle(builder, builder.insert_element(_FLOATS(None), number, _INT(0)), [0] * WIDTH)
+def _spread(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    if value.type != _FLOATS.element:
         return value
+    return _shuffle(builder, builder.insert_element(_FLOATS(None), value, _INT(0)), [0] * WIDTH)
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
-        return build(builder, *(operand(context, builder, *pair) for pair in zip(values, given, strict=True)))
 
-    return result(*given), generate
+def _operand(kind: types.Type) -> types.Type:
+    """Numba converts a number to float32 for us, and `_spread` then puts it in every lane."""
+    return types.float32 if isinstance(kind, types.Number) else kind
 
 
 def _define(symbol: Callable[..., Any], result: types.Type, build: Callable[..., ir.Value]) -> None:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return _emit(result, (a, b), build)
+        signature = result(_operand(a), _operand(b))
+        return _emit(
+            signature, lambda builder, a, b: build(builder, _spread(builder, a), _spread(builder, b))
+        )
 
-    @overload(symbol, inline="always")
-    def choose(a: Any, b: Any) -> Any:
-        def implementation(a: Any, b: Any) -> Any:
-            return apply(a, b)
+    @overload(symbol, jit_options={"forceinline": True})
+    def choose(a, b):  # type: ignore[no-untyped-def]  # numba wants it to match the lambda's signature
+        if isinstance(a, _VectorType) or isinstance(b, _VectorType):
+            return lambda a, b: apply(a, b)
+        return None
 
-        return implementation if isinstance(a, _VectorType) or isinstance(b, _VectorType) else None
 
-
-_define(operator.add, _lanes, ir.IRBuilder.fadd)
-_define(operator.sub, _lanes, ir.IRBuilder.fsub)
-_define(operator.mul, _lanes, ir.IRBuilder.fmul)
+_define(operator.add, _lanes, partial(ir.IRBuilder.fadd, flags=_FUSED))
+_define(operator.sub, _lanes, partial(ir.IRBuilder.fsub, flags=_FUSED))
+_define(operator.mul, _lanes, partial(ir.IRBuilder.fmul, flags=_FUSED))
 _define(operator.truediv, _lanes, ir.IRBuilder.fdiv)
 _define(operator.gt, _mask, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
 _define(operator.lt, _mask, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
 _define(operator.and_, _mask, ir.IRBuilder.and_)
-_define(operator.or_, _mask, ir.IRBuilder.or_)
-_define(operator.xor, _mask, ir.IRBuilder.xor)
 
 
 @intrinsic
 def spread(_: Any, number: Any) -> Any:
     """The number in every lane."""
-    return _emit(_lanes, (number,), lambda builder, vector: vector)
+    return _emit(_lanes(types.float32), _spread)
 
 
 @intrinsic
 def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
-    """``a`` in the lanes of the mask, ``b`` in the others."""
-    return _emit(_lanes, (mask, a, b), ir.IRBuilder.select)
+    """``a`` in the mask's lanes and ``b`` in the others; for named tuples of vectors, field by field."""
+
+    def select(builder: ir.IRBuilder, mask: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
+        return builder.select(mask, _spread(builder, a), _spread(builder, b))
+
+    def select_fields(builder: ir.IRBuilder, mask: ir.Value, a: ir.Value, b: ir.Value) -> ir.Value:
+        fields = zip(cgutils.unpack_tuple(builder, a), cgutils.unpack_tuple(builder, b), strict=True)
+        return cgutils.pack_array(builder, [select(builder, mask, *pair) for pair in fields])
+
+    if isinstance(a, types.BaseTuple):
+        return _emit(a(mask, a, b), select_fields)
+    return _emit(_lanes(mask, _operand(a), _operand(b)), select)
 
 
 @intrinsic
-def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """``a * b + c``, in one instruction where the processor has it."""
-
-    def build(builder: ir.IRBuilder, *operands: ir.Value) -> ir.Value:
-        kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32")
-        return builder.call(function, operands)
-
-    return _emit(_lanes, (a, b, c), build)
-
-
-@intrinsic
-def any_lane(_: Any, mask: Any) -> Any:
-    """Whether the mask holds any lane."""
-    bits = ir.IntType(WIDTH)
+def to_bits(_: Any, mask: Any) -> Any:
+    """The mask as an integer, a bit a lane."""
     return _emit(
-        types.boolean,
-        (mask,),
-        lambda builder, m: builder.icmp_unsigned("!=", builder.bitcast(m, bits), bits(0)),
+        types.int64(mask), lambda builder, m: builder.zext(builder.bitcast(m, _BITS), ir.IntType(64))
     )
 
 
 @intrinsic
-def add_lanes(_: Any, total: Any, vector: Any) -> Any:
-    """``total`` plus every lane, four lanes at a time, so that rounding is the same at any ``WIDTH``."""
-
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
-        total, fours = values
-        for step in (1, 2):
-            fours = builder.fadd(fours, _shuffle(builder, fours, [lane ^ step for lane in range(WIDTH)]))
-        for lane in range(0, WIDTH, 4):
-            total = builder.fadd(total, builder.extract_element(fours, _INT(lane)))
-        return total
-
-    return types.float32(types.float32, vector), generate
+def to_mask(_: Any, bits: Any) -> Any:
+    """The inverse of `to_bits`."""
+    return _emit(
+        _mask(types.int64), lambda builder, bits: builder.bitcast(builder.trunc(bits, _BITS), _TRUTHS)
+    )
 
 
-def _row_address(builder: ir.IRBuilder, rows: ir.Value, row: ir.Value) -> ir.Value:
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def build(builder: ir.IRBuilder, sums: ir.Value) -> ir.Value:
+        step = WIDTH
+        while step := step // 2:
+            sums = builder.fadd(sums, _shuffle(builder, sums, [lane ^ step for lane in range(WIDTH)]))
+        return builder.extract_element(sums, _INT(0))
+
+    return _emit(types.float32(vector), build)
+
+
+def _address(builder: ir.IRBuilder, rows: ir.Value, row: ir.Value) -> ir.Value:
     return builder.gep(builder.bitcast(rows, _FLOATS.as_pointer()), [row])
 
 
 @intrinsic
 def load(_: Any, rows: Any, row: Any) -> Any:
-    """One row of the ``[row, lane]`` array that ``rows`` points to."""
-
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> ir.Value:
-        return builder.load(_row_address(builder, *values), align=4)
-
-    return _lanes(rows, types.intp), generate
+    """One row of a ``[row, lane]`` array."""
+    return _emit(_lanes(rows, types.intp), lambda builder, *at: builder.load(_address(builder, *at), align=4))
 
 
 @intrinsic
 def store(_: Any, rows: Any, row: Any, vector: Any) -> Any:
-    """Overwrite one row of the ``[row, lane]`` array that ``rows`` points to."""
+    """Overwrite one row of a ``[row, lane]`` array."""
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: list[ir.Value]) -> None:
-        builder.store(values[2], _row_address(builder, *values[:2]), align=4)
+    def build(builder: ir.IRBuilder, rows: ir.Value, row: ir.Value, vector: ir.Value) -> None:
+        builder.store(vector, _address(builder, rows, row), align=4)
 
-    return types.void(rows, types.intp, vector), generate
+    return _emit(types.void(rows, types.intp, vector), build)
