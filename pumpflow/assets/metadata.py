@@ -1,11 +1,14 @@
 """Values for Dagster's UI. Users' text goes into tables and plain text, never into Markdown."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
 import dagster as dg
 import pyarrow as pa
+
+from pumpflow.report.svg import Drawing
 
 MOST_ROWS = 50
 
@@ -23,6 +26,12 @@ def table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.Metadata
         dg.TableRecord(dict(zip(names, map(str, row), strict=True))) for row in islice(rows, MOST_ROWS)
     ]
     return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in names]))
+
+
+def picture(drawing: Drawing) -> dg.MetadataValue:
+    """An image that holds its own bytes. Base64 keeps the names in it out of the Markdown."""
+    data = b64encode(drawing.markup(alone=True).encode()).decode()
+    return dg.MetadataValue.md(f"![picture](data:image/svg+xml;base64,{data})")
 
 
 def check(name: str, passed: bool, **metadata: dg.MetadataValue | float | str) -> dg.AssetCheckResult:

@@ -4,15 +4,18 @@ from pathlib import Path
 
 import dagster as dg
 
-from pumpflow.assets.metadata import check, columns, path, table
+from pumpflow.assets.metadata import check, columns, path, picture, table
 from pumpflow.learn.model import Model
+from pumpflow.learn.splitting import encode, thin
 from pumpflow.learn.training import Projections
-from pumpflow.pipeline.retraining import Steps
+from pumpflow.pipeline.retraining import Steps, read_evaluation
+from pumpflow.report.model_charts import confusion_matrix, scatter
 from pumpflow.store import models, tables, training
 from pumpflow.store.fleet import FleetStore
 from pumpflow.store.models import Card, Serving
 
 LEAST_SCORE = 0.8
+PICTURE_ROWS = 400
 
 
 def describe_training_set(steps: Steps) -> dg.MaterializeResult:
@@ -35,27 +38,51 @@ def describe_training_set(steps: Steps) -> dg.MaterializeResult:
 
 
 def describe_kpca(steps: Steps, projections: Projections) -> dg.MaterializeResult:
+    sample, weightiest = thin(steps.readings, PICTURE_ROWS), projections.views[0]
+    classes, kinds = encode(sample.label)
     return dg.MaterializeResult(
-        metadata={"path": path(steps.kpca)},
+        metadata={
+            "components": len(weightiest.contributions),
+            "contribution": float(weightiest.contributions.sum()),
+            "features_used": len(projections.used),
+            "chosen": table(["member"], zip(projections.chosen, strict=True)),
+            "scatter": picture(scatter(classes, projections.transform(sample), kinds)),
+            "path": path(steps.kpca),
+        },
         data_version=dg.DataVersion(steps.training_set.fingerprint),
     )
 
 
 def describe_classifier(steps: Steps, model: Model) -> dg.MaterializeResult:
     return dg.MaterializeResult(
-        metadata={"classes": len(model.classes), "path": path(steps.classifier)},
+        metadata={
+            "classes": len(model.classes),
+            "members": len(model.members),
+            "path": path(steps.classifier),
+        },
         data_version=dg.DataVersion(steps.training_set.fingerprint),
     )
 
 
 def describe_evaluation(store: FleetStore, card: Card, report: Path) -> dg.MaterializeResult:
-    decision = card.decision
+    decision, found = card.decision, read_evaluation(store, card.version)
+    figures = {
+        "paper_macro_f1": found.paper_score,
+        "baseline_macro_f1": found.baseline_score,
+        "false_alarm_rate": found.false_alarms,
+        "unknown_rate": found.withheld,
+        "confusion": picture(confusion_matrix(found.classes, found.confusion))
+        if found.confusion.size
+        else None,
+    }
     scored = {} if card.score is None else {"macro_f1": card.score}
     passed = decision.passed and (card.training_set.from_baselines or (card.score or 0) >= LEAST_SCORE)
     return dg.MaterializeResult(
         metadata={
             "version": card.version,
             **scored,
+            "held_out": found.held_out or "nothing",
+            **{name: value for name, value in figures.items() if value is not None},
             "changed_verdicts": decision.changed_verdicts,
             "path": path(report),
         },

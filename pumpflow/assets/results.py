@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 import dagster as dg
 
-from pumpflow.assets.metadata import check, columns, path, table
+from pumpflow.assets.metadata import check, columns, path, picture, table
 from pumpflow.digest import digest
 from pumpflow.pipeline.status import FleetStatus
 from pumpflow.pipeline.tasks import Decomposed
+from pumpflow.pipeline.waveforms import newest_decomposed
 from pumpflow.report.standing import LEVELS
+from pumpflow.report.unit_charts import decomposition
 from pumpflow.store import diagnoses, models, tables
 from pumpflow.store.files import read_note
 from pumpflow.store.fleet import FleetStore, UnitStore
@@ -20,6 +22,7 @@ from pumpflow.store.manifest import Entry, Summary
 if TYPE_CHECKING:
     from pumpflow.pipeline.diagnosis import Updated
 
+PICTURE_POINTS = 200  # Dagster keeps a picture for every ingest, so each is some ten kilobytes
 MOST_SET_ASIDE = 0.05
 MOST_INCOMPLETENESS = 1e-4  # float32 rounding stays a hundred times below this
 
@@ -46,10 +49,12 @@ def describe_recordings(folder: Path, entries: Sequence[Entry]) -> dg.Materializ
 
 def describe_imfs(store: FleetStore, unit: str, done: Sequence[Decomposed]) -> dg.MaterializeResult:
     worst = max((pack.incompleteness for pack in done), default=0.0)
+    latest = newest_decomposed(store, unit) if done else None
     return dg.MaterializeResult(
         metadata={
             "new_windows": sum(pack.windows for pack in done),
             "reused_windows": sum(pack.reused for pack in done),
+            **({"latest_window": picture(decomposition(latest, 0, PICTURE_POINTS))} if latest else {}),
             "path": path(store.imfs(unit)),
             "dagster/column_schema": columns(tables.imfs_schema(store.fleet.settings.eemd.n_imfs)),
         },

@@ -1,0 +1,97 @@
+"""`evaluation.html`: what whoever signs off a model needs to know about it."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pumpflow.report import model_charts, unit_charts
+from pumpflow.report.pages import render
+from pumpflow.report.unit_charts import Waveform
+from pumpflow.signal.features import group_of, in_words
+
+if TYPE_CHECKING:
+    from pumpflow.learn.evaluation import Evaluation
+
+_POINTS = 500
+
+
+@dataclass(frozen=True)
+class Change:
+    """A reading on which the new model and the one before it disagree."""
+
+    unit: str
+    file: str
+    row: int
+    time: datetime | None
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Promotion:
+    passed: bool
+    reason: str
+    serving: str | None
+    """The version that serves once this one is decided."""
+    pinned: bool
+    against: str | None
+    """The version that it was compared with."""
+    changed: int
+    changes: Sequence[Change]
+    """The latest of those."""
+
+
+@dataclass(frozen=True)
+class Example:
+    """A labelled recording, decomposed."""
+
+    label: str
+    source: str
+    waveform: Waveform
+
+
+@dataclass(frozen=True)
+class Review:
+    fleet: str
+    note: str
+    zone: tzinfo
+    now: datetime
+    version: str
+    created: datetime
+    recipe: str
+    snapshots: bool
+    evaluation: "Evaluation"
+    promotion: Promotion
+    readings: Mapping[str, int]
+    """The number of each label."""
+    units: int
+    left_out: Mapping[str, str]
+    problems: Sequence[str]
+    conditions: Sequence[str]
+    fingerprint: str
+    libraries: Mapping[str, str]
+    examples: Sequence[Example]
+
+
+def evaluation_page(review: Review) -> str:
+    groups = defaultdict(list)
+    for name in review.evaluation.features:
+        groups[group_of(name)].append(in_words(name))
+    return render(
+        "evaluation.html",
+        review.zone,
+        page=review,
+        charts=model_charts,
+        decompositions=[unit_charts.decomposition(each.waveform, 0, _POINTS) for each in review.examples],
+        feature_groups=groups.values(),
+        mean_recall=_mean_recall,
+    )
+
+
+def _mean_recall(recalls: np.ndarray) -> float | None:
+    known = recalls[np.isfinite(recalls)]
+    return float(known.mean()) if len(known) else None

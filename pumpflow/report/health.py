@@ -1,0 +1,162 @@
+"""`health.html` and `health.csv`: the fleet, worst unit first.
+
+Each unit's charts are drawn apart from the page, so that they can be kept until the unit changes.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from pumpflow.report import unit_charts
+from pumpflow.report.pages import is_known, render
+from pumpflow.report.standing import Level, UnitStatus
+from pumpflow.report.unit_charts import History, Sensors, Waveform
+
+CHART_BYTES = 17_500_000
+"""Once the charts have taken this much, the remaining units, which are the healthiest, go without."""
+_SMALL_FLEET = 300
+
+LEVEL_KEYS: dict[Level, tuple[str, str]] = {
+    "alarm": ("▲", "a known fault, more than once"),
+    "inspect": ("◆", "unknown, more than once"),
+    "watch": ("■", "one odd reading"),
+    "no data": ("○", "silent, bad data or no verdict"),
+    "ok": ("✓", "healthy"),
+}
+"""Each level's sign and meaning."""
+
+_COLUMNS = (
+    *("unit", "level", "verdict", "confidence", "since", "agreeing", "readings", "latest", "last_seen"),
+    *("silent", "health_index", "evidence", "nearest", "file", "row", "model", "recordings", "quarantined"),
+)
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
+_FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-+=@－＋＝＠])")
+
+
+@dataclass(frozen=True)
+class Reading:
+    time: datetime
+    file: str
+    row: int
+    verdict: str
+    best_match: str | None
+    confidence: float
+    health_index: float | None
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Vibration:
+    """A unit's latest usable recording, and what it is set against."""
+
+    file: str
+    latest: Waveform
+    healthy: Waveform | None
+    healthy_source: str
+    """Whose recordings the healthy ones are, in words."""
+
+
+@dataclass(frozen=True)
+class Detail:
+    """All that is drawn for one unit."""
+
+    history: History
+    readings: Sequence[Reading]
+    """The latest few, newest first."""
+    signals: Vibration | Sensors | None
+    missing: str = ""
+    """What could not be drawn, and why."""
+
+
+@dataclass(frozen=True)
+class Drawn:
+    """A unit's markup: for its row of the list, and for its own section."""
+
+    sparkline: str
+    section: str
+
+
+@dataclass(frozen=True)
+class Health:
+    fleet: str
+    note: str
+    zone: tzinfo
+    now: datetime
+    model: str | None
+    diagnosed: bool
+    """Whether that model has judged every recording."""
+    units: Sequence[UnitStatus]
+    """Worst first."""
+
+
+def points_for(units: int) -> int:
+    """How finely lines are drawn: coarsely enough in a large fleet that a thousand units all have charts."""
+    return 480 if units <= _SMALL_FLEET else 110
+
+
+def draw_unit(detail: Detail, zone: tzinfo, points: int) -> Drawn:
+    signals, charts = detail.signals, [unit_charts.trends(detail.history, zone, points)]
+    if isinstance(signals, Vibration):
+        channel = unit_charts.telling_channel(signals.latest, signals.healthy)
+        for chart in (unit_charts.decomposition, unit_charts.spectra):
+            charts.append(chart(signals.latest, channel, points, signals.healthy))
+    elif signals:
+        charts.append(unit_charts.sensor_strips(signals, points))
+    section = render(
+        "unit.html",
+        zone,
+        detail=detail,
+        charts=charts,
+        vibration=signals if isinstance(signals, Vibration) else None,
+        sensors=signals if isinstance(signals, Sensors) else None,
+        most_sensors=unit_charts.MOST_SENSORS,
+    )
+    return Drawn(str(unit_charts.sparkline(detail.history).markup()), section)
+
+
+def health_page(health: Health, drawn: Callable[[str], Drawn | None]) -> str:
+    """`drawn` gives a unit's markup from its name. It is asked for no more units than the page has room for."""
+    sections: dict[str, Drawn] = {}
+    size = without = 0
+    for unit in health.units:
+        if unit.standing and size > CHART_BYTES:
+            without += 1
+        elif unit.standing and (found := drawn(unit.unit)):
+            sections[unit.unit] = found
+            size += len(found.sparkline) + len(found.section)
+    return render(
+        "health.html",
+        health.zone,
+        page=health,
+        sections=sections,
+        without_charts=without,
+        levels=LEVEL_KEYS,
+        counts=Counter(unit.level for unit in health.units),
+    )
+
+
+def health_csv(health: Health) -> bytes:
+    """The list. It starts with a byte order mark, without which Excel misreads names that are not ASCII."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_COLUMNS)
+    for unit in health.units:
+        quarantined = "; ".join(f"{each.file}: {each.reason}" for each in unit.quarantined)
+        row = vars(unit) | {"level": unit.level, "quarantined": quarantined}
+        row |= vars(unit.standing) if unit.standing else {}
+        writer.writerow(_cell(row.get(column), health.zone) for column in _COLUMNS)
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _cell(value: object, zone: tzinfo) -> object:
+    if isinstance(value, str):
+        return _FORMULA.sub(r"\1'", value)
+    if isinstance(value, datetime):
+        return value.astimezone(zone).isoformat(" ", "seconds")
+    if isinstance(value, float):
+        return round(value, 3) if is_known(value) else None
+    return value
