@@ -242,11 +242,12 @@ def _lanczos(
         basis[step + 1] = vector / np.where(unsolved, length, np.inf)[:, None]
         _multiply(roots * basis[step + 1], gram, products[step])
         vector = roots * products[step]
-        known = basis[: step + 2].swapaxes(0, 1)
-        overlaps = np.matvec(known, vector)
-        vector -= np.vecmat(overlaps, known)
-        vector -= np.vecmat(np.matvec(known, vector), known)  # once is not enough in floating point
-        diagonal[step], length = overlaps[:, -1], np.sqrt(np.vecdot(vector, vector))
+        diagonal[step] = np.vecdot(vector, basis[step + 1])
+        # The newest two vectors and s hold all the overlap but for rounding, which the second pass removes.
+        for known in (basis[sorted({0, step, step + 1})], basis[: step + 2]):
+            known = known.swapaxes(0, 1)
+            vector -= np.vecmat(np.matvec(known, vector), known)
+        length = np.sqrt(np.vecdot(vector, vector))
         pivots = diagonal[step] + ridges[:, None] - beside[step] ** 2 / pivots
         residuals *= length / np.abs(pivots)
         unsolved = residuals.max(axis=0) > _TOLERANCE
