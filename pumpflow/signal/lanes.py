@@ -10,9 +10,9 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from pumpflow.signal.native import WIDTH
 
@@ -21,8 +21,11 @@ Lanes: TypeAlias = Any  # WIDTH float32 values
 Mask: TypeAlias = Any  # WIDTH truth values
 Pointer: TypeAlias = Any  # the first element of a C array; indexing it checks no bounds
 
-inlined = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inlined = extending.register_jitable(forceinline=True, error_model="numpy")
 """Decorates a part of the kernel. Inlined, its vectors stay in registers."""
+
+# An intrinsic's first parameter is numba's typing context. Callers leave it out, which mypy cannot follow.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _TRUTHS = ir.VectorType(ir.IntType(1), WIDTH)

@@ -26,10 +26,18 @@ _SYMBOL = "pumpflow_ensemble"
 _SIZES, _DATA, _VECTOR_SCRATCH, _INTEGER_SCRATCH = 5, 3, 6, 3
 _CACHE_LINE = 64
 
-_CPU = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
-_FEATURES = os.environ.get(
-    "NUMBA_CPU_FEATURES", "" if os.environ.get("NUMBA_CPU_NAME") else llvm.get_host_cpu_features().flatten()
-)
+
+def _processor() -> tuple[str, str]:
+    """LLVM's name for the processor to compile for, and its features. Numba's variables override the host's."""
+    name, features = os.environ.get("NUMBA_CPU_NAME"), ""
+    if not name:
+        name = llvm.get_host_cpu_name()
+        with contextlib.suppress(RuntimeError):  # on some platforms LLVM knows the name alone
+            features = llvm.get_host_cpu_features().flatten()
+    return name, os.environ.get("NUMBA_CPU_FEATURES", features)
+
+
+_CPU, _FEATURES = _processor()
 WIDTH = 16 if "+avx512f" in _FEATURES else 8
 """The trials that are sifted at once."""
 
@@ -82,9 +90,9 @@ def _compile(machine: llvm.TargetMachine) -> bytes:
 
     floats = [types.CPointer(types.float32)] * (_DATA + _VECTOR_SCRATCH)
     integers = [types.CPointer(types.int32)] * _INTEGER_SCRATCH
-    compiled = cfunc(
-        types.void(*[types.intp] * _SIZES, *floats, *integers), error_model="numpy", forceinline=True
-    )(ensemble)
+    signature = types.void(*[types.intp] * _SIZES, *floats, *integers)
+    # With forceinline LLVM sees that nothing raises, and drops the wrapper's calls into numba's runtime.
+    compiled = cfunc(signature, error_model="numpy", forceinline=True)(ensemble)
     module = llvm.parse_assembly(compiled.inspect_llvm())
     module.get_function(compiled.native_name).name = _SYMBOL
     return machine.emit_object(module)
