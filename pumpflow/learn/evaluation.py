@@ -1,28 +1,29 @@
 """How well a recipe does on readings that neither training nor selection saw."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pumpflow.learn.studies import Study, study
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pumpflow.errors import PumpflowError
 from pumpflow.learn.inputs import fit_inputs
 from pumpflow.learn.kernels import Floats
 from pumpflow.learn.members import fit_member, fit_view, plans
-from pumpflow.learn.model import Texts
+from pumpflow.learn.model import Texts, Verdicts
 from pumpflow.learn.readings import Readings
+from pumpflow.learn.scoring import confusion, f1_of, interval
 from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, Integers, encode, make_folds, thin
-from pumpflow.learn.training import MOST_ROWS, fit_model, fit_projection
+from pumpflow.learn.studies import Study, study
+from pumpflow.learn.training import fit_model, fit_projection, learnable
 from pumpflow.settings.base import NORMAL, UNKNOWN
 from pumpflow.settings.learning import Recipe
 
 BASELINE = "logistic regression on the standardised features"
 _SCORED_ROWS = 50_000
-_PAPER_ROWS = 1000
+_COMPARED_ROWS = 1500
 _CANNOT_SHOW = (
     "It cannot show how the model does on another type of machine, or in conditions that no unit ran in.",
     "It cannot show how the model does on a unit that it has never seen, which is often much worse.",
@@ -81,7 +82,7 @@ def macro_f1(truth: ArrayLike, said: ArrayLike) -> float:
     """The mean F1 of every label that is either true or said."""
     labels, codes = encode(np.concatenate([np.asarray(truth, object), np.asarray(said, object)]))
     true, matched = codes.reshape(2, -1)
-    return float(_macro_f1(_confusion(true, matched, len(labels))))
+    return f1_of(confusion(true, matched, len(labels)))
 
 
 def evaluate(
@@ -90,65 +91,72 @@ def evaluate(
     """Cross-validate the whole of training. Without `comparisons`, only the recipe's own figures."""
     projections = fit_projection(readings, recipe) if comparisons else None
     readings = _sample(readings)
-    classes, folds = encode(readings.label)[0], make_folds(readings)
+    classes = encode(readings.label)[0]
+    # A baseline is judged by the same unit's other readings, as it is in service.
+    folds = make_folds(replace(readings, label=readings.unit) if from_baselines else readings)
+    compared = comparisons and len(classes) > 1
 
-    first, verdicts, others, studied = [], [], [], None
+    first, verdicts, paper, baseline, studied = [], [], [], [], None
     for train_rows, test_rows in folds:
-        train, test = thin(readings.take(train_rows), MOST_ROWS), readings.take(test_rows)
-        try:
-            model = fit_model(train, recipe, fit_projection(train, recipe))
-        except PumpflowError:
-            continue  # too little is left to train on
+        train, test = readings.take(train_rows), readings.take(test_rows)
+        if not learnable(train):
+            continue
+        model = fit_model(train, recipe, fit_projection(train, recipe))
         first.append(test_rows[test.starts()])
         verdicts.append(model.diagnose(test, in_words=False))
-        if comparisons and len(classes) > 1:
-            others.append((_paper(train, test, recipe), _baseline(train, test, recipe)))
-            studied = studied or _study(train, test, recipe)
+        if compared and len(model.classes) == 1:
+            paper.append(verdicts[-1].best_match)
+            baseline.append(verdicts[-1].best_match)
+        elif compared:
+            papers = Recipe(recipe="paper", conditions=recipe.conditions)
+            paper.append(verdicts[-1].best_match if recipe == papers else _paper(train, test, papers))
+            baseline.append(_baseline(train, test, recipe))
+            studied = studied or _study(train, test, papers)
 
     level = folds.level[folds.level < NOTHING].max() if first else NOTHING
-    described = Evaluation(
+    evaluation = Evaluation(
         classes=classes,
         held_out=LEVELS[level] if first else None,
         split=_split_in_words(folds, classes, len(first)),
         cannot_show=_CANNOT_SHOW[level],
-        warnings=_warnings(folds, classes, from_baselines),
+        warnings=_warnings(readings, folds, from_baselines),
         features=projections.used if projections else (),
-        chosen=projections.chosen if projections and len(classes) > 1 else (),
+        chosen=projections.chosen if projections and compared else (),
     )
     if not first:
-        return described
+        return evaluation
     rows = np.concatenate(first)
     truth = readings.label[rows]
-    verdict, said, confidence = (
-        np.concatenate([getattr(part, name) for part in verdicts])
-        for name in ("verdict", "best_match", "confidence")
+    evaluation = _scored(evaluation, truth, Verdicts.joined(verdicts), folds.group[rows])
+    if evaluation.score is None or not compared:
+        return evaluation
+    return replace(
+        evaluation,
+        paper_score=macro_f1(truth, np.concatenate(paper)),
+        baseline_score=macro_f1(truth, np.concatenate(baseline)),
+        study=studied,
     )
+
+
+def _scored(evaluation: Evaluation, truth: Texts, found: Verdicts, group: Integers) -> Evaluation:
     healthy = truth == NORMAL
-    described = replace(
-        described,
-        false_alarms=float(np.mean(verdict[healthy] != NORMAL)) if healthy.any() else None,
-        withheld=float(np.mean(verdict == UNKNOWN)),
+    evaluation = replace(
+        evaluation,
+        false_alarms=float(np.mean(found.verdict[healthy] != NORMAL)) if healthy.any() else None,
+        withheld=float(np.mean(found.verdict == UNKNOWN)),
     )
     if len(set(truth)) < 2:
-        return described
-    true, matched = encode(np.concatenate([truth, said, np.array(classes, object)]))[1][
-        : 2 * len(rows)
-    ].reshape(2, -1)
-    confusion = _confusion(true, matched, len(classes))
-    paper, baseline = [macro_f1(truth, np.concatenate(part)) for part in zip(*others, strict=True)] or (
-        None,
-        None,
-    )
+        return evaluation
+    classes = np.array(evaluation.classes, object)
+    true, said = np.searchsorted(classes, truth), np.searchsorted(classes, found.best_match)
+    matrix = confusion(true, said, len(classes))
     return replace(
-        described,
-        score=float(_macro_f1(confusion)),
-        interval=_interval(true, matched, folds.group[rows], confusion),
-        confusion=confusion,
-        recall=tuple(float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(confusion)),
-        calibration=_calibration(confidence, true == matched),
-        paper_score=paper,
-        baseline_score=baseline,
-        study=studied,
+        evaluation,
+        score=f1_of(matrix),
+        interval=interval(true, said, group, matrix),
+        confusion=matrix,
+        recall=tuple(float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(matrix)),
+        calibration=_calibration(found.confidence, true == said),
     )
 
 
@@ -162,72 +170,27 @@ def _sample(readings: Readings) -> Readings:
 
 
 def _paper(train: Readings, test: Readings, recipe: Recipe) -> Texts:
-    recipe = recipe if recipe.recipe == "paper" else Recipe(recipe="paper")
-    train = thin(train, _PAPER_ROWS)
+    """The best matches of the papers' recipe, without the cost of its calibration and ranges."""
+    train = thin(train, _COMPARED_ROWS)
     classes, label = encode(train.label)
-    if len(classes) == 1:
-        return np.repeat(train.label[:1], len(test.starts()))
-    inputs = fit_inputs(train, recipe.conditions)
+    inputs = fit_inputs(train, recipe)
     x, (plan,) = inputs(train.values), plans(train.kind, recipe)
     member = fit_member(fit_view(plan, inputs.names, x, label, recipe), x, label, recipe)
     return np.array(classes, object)[test.pool(member(inputs(test.values))).argmax(axis=1)]
 
 
 def _baseline(train: Readings, test: Readings, recipe: Recipe) -> Texts:
-    train = thin(train, 2 * _PAPER_ROWS)
-    if len(set(train.label)) == 1:
-        return np.repeat(train.label[:1], len(test.starts()))
-    inputs = fit_inputs(train, recipe.conditions)
-    plain = make_pipeline(
-        StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=1000, tol=1e-3)
-    )
-    plain.fit(inputs(train.values), train.label)
+    train = thin(train, _COMPARED_ROWS)
+    inputs = fit_inputs(train, recipe)
+    regression = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-3)
+    plain = make_pipeline(StandardScaler(), regression).fit(inputs(train.values), train.label)
     return plain.classes_[test.pool(plain.predict_proba(inputs(test.values))).argmax(axis=1)]
 
 
-def _study(train: Readings, test: Readings, recipe: Recipe) -> Study | None:
-    """On the papers' own features: the energy shares, or the sensors."""
-    train, test = thin(train, _PAPER_ROWS), thin(test, _PAPER_ROWS)
-    if len(set(train.label)) == 1:
-        return None
-    inputs = fit_inputs(train, recipe.conditions)
-    (plan,) = plans(train.kind, Recipe(recipe="paper"))
-    columns = np.flatnonzero(plan.weights(inputs.names))
-    return study(inputs(train.values)[:, columns], train.label, inputs(test.values)[:, columns], test.label)
-
-
-def _confusion(true: Integers, said: Integers, classes: int, weights: Floats | None = None) -> Integers:
-    return np.bincount(true * classes + said, weights, classes**2).reshape(classes, classes)
-
-
-def _macro_f1(confusion: Floats | Integers) -> np.floating:
-    sizes = confusion.sum(axis=0) + confusion.sum(axis=1)
-    return np.mean(2 * confusion.diagonal()[sizes > 0] / sizes[sizes > 0])
-
-
-def _interval(true: Integers, said: Integers, group: Integers, confusion: Integers) -> tuple[float, float]:
-    """A Bayesian bootstrap of the held-out groups.
-
-    Half a group of errors is shared among the classes, so that a few groups, all right, do not give 1 to 1.
-    """
-    classes, rng = len(confusion), np.random.default_rng(0)
-    cells, counts = np.unique(np.stack([group, true, said]), axis=1, return_counts=True)
-    member = np.unique(cells[0], return_inverse=True)[1]
-    groups_a_class = np.bincount(np.unique(cells[:2], axis=1)[1], minlength=classes)
-    errors = (
-        (1 - np.eye(classes))
-        / (classes - 1)
-        * (confusion.sum(axis=1) / np.maximum(groups_a_class, 1))[:, None]
-    )
-    scores = [
-        _macro_f1(
-            _confusion(cells[1], cells[2], classes, counts * rng.exponential(size=member.max() + 1)[member])
-            + errors * rng.gamma(0.5 / classes, size=(classes, 1))
-        )
-        for _ in range(400)
-    ]
-    low, high = np.quantile(scores, [0.025, 0.975])
-    return float(min(low, _macro_f1(confusion))), float(max(high, _macro_f1(confusion)))
+def _study(train: Readings, test: Readings, recipe: Recipe) -> Study:
+    train, test = thin(train, _COMPARED_ROWS), thin(test, _COMPARED_ROWS)
+    inputs = fit_inputs(train, recipe)
+    return study(inputs(train.values), train.label, inputs(test.values), test.label)
 
 
 def _calibration(confidence: Floats, right: Integers) -> Calibration:
@@ -239,29 +202,28 @@ def _calibration(confidence: Floats, right: Integers) -> Calibration:
 def _split_in_words(folds: Folds, classes: tuple[str, ...], count: int) -> str:
     if not count:
         return "There is too little data to hold any out."
-    levels = [level for level in np.unique(folds.level).tolist() if level < NOTHING]
-    parts = [
-        "whole " * (level != BLOCKS)
-        + LEVELS[level]
-        + f" for {', '.join(np.array(classes)[folds.level == level])}" * (len(set(folds.level)) > 1)
-        for level in levels
-    ]
-    return f"Held out in {count} folds: {'; '.join(parts)}."
+    parts = []
+    for level in sorted(set(folds.level) - {NOTHING}):
+        parts.append(LEVELS[level] if level == BLOCKS else f"whole {LEVELS[level]}")
+        if len(classes) > 1 and (folds.level != level).any():
+            parts[-1] += f" for {', '.join(compress(classes, folds.level == level))}"
+    return f"Held out in {count} fold{'s' * (count > 1)}: {'; '.join(parts)}."
 
 
-def _warnings(folds: Folds, classes: tuple[str, ...], from_baselines: bool) -> tuple[str, ...]:
-    found = []
+def _warnings(readings: Readings, folds: Folds, from_baselines: bool) -> tuple[str, ...]:
+    classes, found = encode(readings.label)[0], []
     if from_baselines:
         found.append("Nothing is labelled, so each unit's first readings are taken to be healthy.")
     if classes == (NORMAL,):
         found.append("No fault is labelled: a unit that departs from its baseline is unknown, not diagnosed.")
     elif NORMAL not in classes:
-        found.append(f"Nothing is labelled {NORMAL!r}, so there is no health index and no healthy verdict.")
-    for name, level in zip(classes, folds.level, strict=True):
-        if level == NOTHING:
-            found.append(f"{name!r} has a single window or snapshot, so it is not scored.")
-        elif level != UNITS and len(classes) > 1:
-            found.append(
-                f"{name!r} was seen on one unit only: the model may know that unit, not the condition."
-            )
+        found.append(f'Nothing is labelled "{NORMAL}", so there is no health index and no healthy verdict.')
+    if len(classes) > 1:
+        if names := ", ".join(compress(classes, folds.level != UNITS)):
+            found.append(f"Seen on one unit only, so the model may know the unit, not its state: {names}.")
+        if names := ", ".join(compress(classes, folds.level == NOTHING)):
+            found.append(f"Not scored, having a single window or snapshot: {names}.")
+    constant = ", ".join(compress(readings.names, np.ptp(readings.values, axis=0) == 0))
+    if constant and readings.kind == "snapshot":
+        found.append(f"Never changed, so of no use in telling classes apart: {constant}.")
     return tuple(found)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from pumpflow.learn.inputs import Inputs
 from pumpflow.learn.kernels import Floats
-from pumpflow.signal.features import group_of, in_words
+from pumpflow.signal.features import in_words
 
 _MOST = 3
 
@@ -23,16 +23,16 @@ def explain(
     weight = np.where(shared.any(axis=1, keepdims=True), shared, np.abs(departure)) / spread
     top = np.argsort(-weight, axis=1, kind="stable")[:, :_MOST]
     telling = np.take_along_axis(weight, top, axis=1) >= np.minimum(weight.max(axis=1, keepdims=True), 1)
-    words = {
-        i: (in_words(inputs.names[i]), group_of(inputs.names[i]) == "sensor") for i in np.unique(top).tolist()
-    }
+    words = {i: in_words(inputs.names[i]) for i in np.unique(top).tolist()}
 
     def phrase(column: int, size: float, reference: str) -> str:
-        name, sensor = words[column]
         if inputs.ratios[column]:
-            return f"{name} {10 ** (size / 20):.3g} times {reference}"
-        amount = f"{abs(size):.3g}" if sensor else f"{abs(size):.1f} dB"
-        return f"{name} {amount} {'below' if size < 0 else 'above'} {reference}"
+            return f"{words[column]} {10 ** (size / 20):.3g} times {reference}"
+        if inputs.in_decibels and inputs.names[column].endswith("_db"):
+            amount = f"{abs(size):.1f} dB"
+        else:
+            amount = format(abs(size), ".3g" if abs(size) < 100 else ".0f")
+        return f"{words[column]} {amount} {'below' if size < 0 else 'above'} {reference}"
 
     rows = zip(
         top.tolist(),

@@ -12,7 +12,8 @@ from pumpflow.learn.kernels import Floats
 from pumpflow.learn.readings import Readings
 from pumpflow.learn.splitting import Integers, encode, means
 from pumpflow.settings.base import NORMAL
-from pumpflow.signal.features import is_ratio
+from pumpflow.settings.learning import Recipe
+from pumpflow.signal.features import group_of, is_ratio
 
 _ROWS_A_TERM = 5
 _MOST_TERMS = 200
@@ -42,8 +43,10 @@ class Inputs:
 
     names: tuple[str, ...]
     columns: Integers
+    in_decibels: bool
+    """Whether they are levels of vibration, in which a step has a size that is known beforehand."""
     ratios: NDArray[np.bool_]
-    """Which of them are taken in decibels."""
+    """Which of them are first brought to decibels."""
     conditions: Conditions | None
 
     def __call__(self, values: Floats) -> Floats:
@@ -60,8 +63,9 @@ class Inputs:
         return np.abs(self.conditions.scaled(values)).max(axis=1) > _REACH
 
 
-def fit_inputs(readings: Readings, conditions: tuple[str, ...]) -> Inputs:
-    """Every column but the conditions, which are matched whatever their letter case."""
+def fit_inputs(readings: Readings, recipe: Recipe) -> Inputs:
+    """Every column but the conditions; of vibration, the pump paper takes only the energy shares."""
+    conditions = recipe.conditions
     folded = [name.casefold() for name in readings.names]
     wanted = [name.strip().casefold() for name in conditions]
     if conditions and readings.kind != "snapshot":
@@ -72,10 +76,14 @@ def fit_inputs(readings: Readings, conditions: tuple[str, ...]) -> Inputs:
     is_condition = np.isin(folded, wanted)
     if is_condition.all():
         raise PumpflowError("`conditions` names every column, which leaves no sensor to judge health by")
-    columns = np.flatnonzero(~is_condition)
+    vibration = readings.kind == "vibration"
+    in_decibels = vibration and recipe.recipe == "auto"
+    shares = [group_of(name) == "share" for name in readings.names]
+    columns = np.flatnonzero(shares if vibration and not in_decibels else ~is_condition)
     names = tuple(readings.names[i] for i in columns)
-    ratios = np.array([readings.kind == "vibration" and is_ratio(name) for name in names])
-    return Inputs(names, columns, ratios, _fit_conditions(readings, is_condition) if conditions else None)
+    ratios = np.array([in_decibels and is_ratio(name) for name in names])
+    fitted = _fit_conditions(readings, is_condition) if conditions else None
+    return Inputs(names, columns, in_decibels, ratios, fitted)
 
 
 def _fit_conditions(readings: Readings, is_condition: NDArray[np.bool_]) -> Conditions:

@@ -78,6 +78,7 @@ PLANS: dict[Kind, tuple[Plan, ...]] = {
     ),
     "snapshot": (
         Plan("the sensors", _SENSORS, "means", prior=0.5, shrinkage=1e-6),
+        Plan("the sensors, hardly whitened", _SENSORS, "means", prior=1, shrinkage=1),
         Plan("the sensors", _SENSORS, "lssvm", prior=2, shrinkage=1e-6, others=0.3, gamma=1),
         Plan("the sensors, less whitened", _SENSORS, "lssvm", prior=1, shrinkage=1e-2, others=0.6, gamma=1),
     ),
@@ -166,7 +167,7 @@ def _classifier(view: View, components: Floats, label: Integers, recipe: Recipe)
     if len(rows) == len(label):
         return search.fitted_
     options.pop("search", None)
-    return LSSVM(**options | {"c": search.c_, "g": search.g_}).fit(components, label).fitted_
+    return LSSVM(**options).set_params(c=search.c_, g=search.g_).fit(components, label).fitted_
 
 
 def _linear_machines(components: Floats, label: Integers) -> Machines:

@@ -1,8 +1,9 @@
 """A trained model and its verdicts. It needs only NumPy, so that a verdict loads no learning library."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,11 @@ class Verdicts:
     """The features behind the verdict, in words."""
     nearest: Texts
     """The nearest labelled recording, and its label."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One after another."""
+        return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
 
 
 @dataclass(frozen=True)
@@ -117,9 +123,7 @@ class Model:
             return Verdicts(texts, texts, numbers, numbers, texts, texts)
         cuts = np.unique(first[np.searchsorted(first, np.arange(0, first[-1] + 1, 2**20 // len(self.names)))])
         parts = [self._judge(readings.take(slice(*part)), in_words) for part in pairwise([*cuts, None])]
-        return Verdicts(
-            *(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Verdicts))
-        )
+        return Verdicts.joined(parts)
 
     def healthy_range(self, unit: str = "") -> HealthyRange | None:
         """The unit's own if it has a baseline, else the fleet's; None if no reading was labelled healthy."""
@@ -130,55 +134,48 @@ class Model:
 
     def _judge(self, readings: Readings, in_words: bool) -> Verdicts:
         x, first = self.inputs(readings.values), readings.starts()
-        windows = np.diff(first, append=len(x))
-        scores = readings.pool(
-            sum((member(x) for member in self.members), np.zeros((len(x), len(self.classes))))
-        )
+        scores = readings.pool(sum((m(x) for m in self.members), np.zeros((len(x), len(self.classes)))))
         best = scores.argmax(axis=1)
-        # The match is made as if classes were equally common; the chance that it is right is not.
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True)) * self.shares
-        confidence = odds[np.arange(len(best)), best] / odds.sum(axis=1)
-
-        distance, typical = self._locate(x, np.repeat(best, windows), readings.unit)
-        distance, health, healthy = readings.pool(distance), np.full(len(best), np.nan), None
-        if NORMAL in self.classes:
-            health, healthy = self._locate(x, np.full(len(x), self.classes.index(NORMAL)), readings.unit)
-            health = readings.pool(health)
         best_match = np.array(self.classes, object)[best]
-        # In conditions never seen, a departure may be the fault of the model of healthy behaviour.
+        distance, departure = self._locate(readings, x, best)
+        health, from_healthy = np.full(len(best), np.nan), None
+        if NORMAL in self.classes:
+            health, from_healthy = self._locate(readings, x, np.full_like(best, self.classes.index(NORMAL)))
+        # In conditions never seen, what looks like a fault may be an error of the model of healthy behaviour.
         unseen = self.inputs.extrapolates(readings.values[first]) & ((best_match != NORMAL) | (distance > 1))
         unknown = unseen | ~(distance <= 1)
-        confidence /= np.maximum(distance, 1) ** 2
+        verdict = np.where(unknown, UNKNOWN, best_match)
 
-        evidence = nearest = np.full(len(best), "", object)
-        if in_words:
-            reference = typical if healthy is None else healthy
-            if healthy is None:
-                reference = np.where(
-                    np.repeat(unknown, windows)[:, None], typical, self.ranges.points.mean(axis=0)
-                )
-            against = (
-                np.where(unknown, best_match, "the fleet's mean")
-                if healthy is None
-                else ["healthy"] * len(best)
-            )
-            signature = readings.pool(typical - reference) * ~unknown[:, None]
-            evidence = explain(
-                self.inputs, readings.pool(x - reference), signature, self.ranges.spread, against
-            )
-            evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
-            nearest = self._nearest(readings.pool(x))
-        return Verdicts(
-            np.where(unknown, UNKNOWN, best_match), best_match, confidence, health, evidence, nearest
-        )
+        # The match is made as if classes were equally common; the chance that it is right is not.
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True)) * self.shares
+        confidence = odds[np.arange(len(best)), best] / odds.sum(axis=1) / np.maximum(distance, 1) ** 2
+        if not in_words:
+            blank = np.full(len(best), "", object)
+            return Verdicts(verdict, best_match, confidence, health, blank, blank)
 
-    def _locate(self, x: Floats, label: Integers, unit: Texts) -> tuple[Floats, Floats]:
-        distance, typical = self.ranges.locate(x, label)
+        x, centres = readings.pool(x), self.ranges.centres
+        if from_healthy is None:
+            origin, against = centres.mean(axis=0), np.where(unknown, best_match, "the classes' mean")
+            departure = np.where(unknown[:, None], departure, x - origin)
+        else:
+            origin, against = centres[self.classes.index(NORMAL)], np.full(len(best), "healthy", object)
+            departure = from_healthy
+        signature = (centres[best] - origin) * ~unknown[:, None]
+        evidence = explain(self.inputs, departure, signature, self.ranges.spread, against)
+        evidence[verdict == NORMAL] = "within the healthy range; " + evidence[verdict == NORMAL]
+        evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
+        return Verdicts(verdict, best_match, confidence, health, evidence, self._nearest(x))
+
+    def _locate(self, readings: Readings, x: Floats, label: Integers) -> tuple[Floats, Floats]:
+        """Each reading's distance from the range of its `label`, or its own baseline; and its departure."""
+        windows = np.diff(readings.starts(), append=len(x))
+        distance, typical = self.ranges.locate(x, np.repeat(label, windows))
         if self.baselines:
             known = {name: i for i, name in enumerate(self.baselines.ranges.owners)}
-            own = np.array([known.get(name, -1) for name in unit])
+            own = np.array([known.get(name, -1) for name in readings.unit])
             distance[own >= 0], typical[own >= 0] = self.baselines.ranges.locate(x[own >= 0], own[own >= 0])
-        return distance, typical
+        # The mean of the windows' distances, unlike the distance of their mean, has one scale for any length.
+        return readings.pool(distance), readings.pool(x - typical)
 
     def _nearest(self, x: Floats) -> Texts:
         white = self.ranges.metric(x)

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import chdtri
+from sklearn.cluster import kmeans_plusplus
 
-from pumpflow.learn.fitting import k_means
+from pumpflow.learn.inputs import Inputs
 from pumpflow.learn.kernels import Floats, squared_distances
 from pumpflow.learn.metric import fit_metric, spread_of
 from pumpflow.learn.ranges import Ranges
@@ -22,27 +23,29 @@ from pumpflow.learn.splitting import (
     make_folds,
     means,
     members,
+    spread,
 )
 from pumpflow.signal.features import group_of
 
 _MOST_POINTS, _ROWS_A_POINT = 12, 20
+_SEED_ROWS = 500
 _COVERAGE = 0.995
 _MARGIN = 1.15
 _LEAST_CHANGE_DB = 1.0
 """However steady a feature of vibration was in training, less than this is no change."""
 
 
-def fit_ranges(readings: Readings, names: tuple[str, ...], x: Floats) -> Ranges:
-    """A range for each label of `readings`, whose inputs are `x`."""
+def fit_ranges(readings: Readings, inputs: Inputs) -> Ranges:
+    """A range for each label of `readings`."""
     owners, owner = encode(readings.label)
-    vibration = readings.kind == "vibration"
+    x = inputs(readings.values)
     folds, held_out = make_folds(readings), np.zeros(len(x))
     for train, test in folds:
         seen, code = np.unique(owner[train], return_inverse=True)
         test = test[np.isin(owner[test], seen)]
-        ranges = _place(x[train], code, names, vibration)
+        ranges = _place(x[train], code, inputs)
         held_out[test] = ranges.locate(x[test], np.searchsorted(seen, owner[test]))[0]
-    ranges = _place(x, owner, names, vibration)
+    ranges = _place(x, owner, inputs)
 
     groups = groups_a_class(folds.group + 1, owner)
     usual = _quantiles(held_out, owner, 0.5)
@@ -50,7 +53,7 @@ def fit_ranges(readings: Readings, names: tuple[str, ...], x: Floats) -> Ranges:
     reached = np.minimum(_quantiles(held_out, owner, np.minimum(groups / (groups + 1), _COVERAGE)), 2 * usual)
     # With few groups, a fold trains on much less than the model does, and so overstates its reach.
     reached *= _MARGIN * (1 - 1 / groups**2)
-    if vibration:
+    if inputs.in_decibels:
         allowed = 0.7 + 1.35 / np.where(folds.level == UNITS, groups, 1)
     else:
         pooled = np.median(held_out[held_out > 0]) if held_out.any() else 1
@@ -63,32 +66,42 @@ def fit_ranges(readings: Readings, names: tuple[str, ...], x: Floats) -> Ranges:
     return replace(ranges, owners=owners, limits=np.maximum(reached, allowed))
 
 
-def _place(x: Floats, owner: Integers, names: tuple[str, ...], vibration: bool) -> Ranges:
+def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
     """The points and the metric, with every limit at 1."""
     residuals = x - means(x, owner)[owner]
-    scale = np.hypot(residuals.std(axis=0), _LEAST_CHANGE_DB) if vibration else spread_of(residuals, x)
-    points, local, rng = [], residuals.copy(), np.random.RandomState(0)
+    scale = (
+        np.hypot(residuals.std(axis=0), _LEAST_CHANGE_DB) if inputs.in_decibels else spread_of(residuals, x)
+    )
+    points, local = [], residuals.copy()
     for rows in members(owner):
-        z, count = residuals[rows] / scale, min(len(rows) // _ROWS_A_POINT, _MOST_POINTS)
-        cluster = np.zeros(len(rows), np.intp)
-        if count > 1:
-            centres = k_means(z, np.ones(len(z), bool), count, rng)
-            cluster = np.unique(squared_distances(z, centres).argmin(axis=1), return_inverse=True)[1]
+        cluster = _clusters(residuals[rows] / scale)
         points.append(means(x[rows], cluster))
         local[rows] = x[rows] - points[-1][cluster]
     starts = np.cumsum([0, *map(len, points)])
-    if vibration:
+    if inputs.in_decibels:
         # Envelope lines move from band to band with speed, which is no fault.
-        lines = np.array([group_of(name) == "envelope" for name in names])
-        spread, peak = scale, 7.0
+        lines = np.array([group_of(name) == "envelope" for name in inputs.names])
+        noise, peak = scale, 7.0
         metric = fit_metric(residuals, np.where(lines, scale / 0.6, scale), 0.5)
     else:
         # Sensors move in steps, and one step of a steady sensor is no fault.
         steps = np.diff(np.sort(x, axis=0), axis=0)
         step = np.nan_to_num(np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf), posinf=0)
-        spread, peak = np.maximum(spread_of(local, x), step / 2), 3.3
-        metric = fit_metric(residuals, spread, 1e-3 + x.shape[1] / max(len(x) - len(points), 1))
-    return Ranges((), np.vstack(points), starts, metric, spread, peak, np.ones(len(points)))
+        noise, peak = np.maximum(spread_of(local, x), step / 2), 3.3
+        metric = fit_metric(residuals, noise, 1e-3 + x.shape[1] / max(len(x) - len(points), 1))
+    return Ranges((), np.vstack(points), starts, metric, noise, peak, np.ones(len(points)))
+
+
+def _clusters(z: Floats) -> Integers:
+    """Each row's cluster, after a few steps of k-means: enough to part a class's regimes of operation."""
+    count = min(len(z) // _ROWS_A_POINT, _MOST_POINTS)
+    cluster = np.zeros(len(z), np.intp)
+    if count > 1:
+        centres = kmeans_plusplus(z[spread(cluster, _SEED_ROWS)], count, random_state=0)[0]
+        for _ in range(3):
+            cluster = np.unique(squared_distances(z, centres).argmin(axis=1), return_inverse=True)[1]
+            centres = means(z, cluster)
+    return cluster
 
 
 def _quantiles(distance: Floats, owner: Integers, coverage: Floats | float) -> Floats:

@@ -26,6 +26,11 @@ class Ranges:
     limits: Floats
     """For each owner, the distance at the edge of its range."""
 
+    @property
+    def centres(self) -> Floats:
+        """The mean of each owner's points."""
+        return np.add.reduceat(self.points, self.starts[:-1]) / np.diff(self.starts)[:, None]
+
     def locate(self, x: Floats, owner: Integers) -> tuple[Floats, Floats]:
         """Each row's distance from its owner's nearest point, 1 at the edge of the range; and that point."""
         nearest, white = np.empty_like(x), self.metric(x)

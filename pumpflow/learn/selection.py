@@ -23,7 +23,7 @@ def held_out_scores(
     scores = np.full((len(plans), len(label), len(classes)), np.nan)
     for train, test in folds:
         if len(np.unique(label[train])) == len(classes):
-            inputs = fit_inputs(readings.take(train), recipe.conditions)
+            inputs = fit_inputs(readings.take(train), recipe)
             x = inputs(readings.values)
             for plan, found in zip(plans, scores, strict=True):
                 view = fit_view(plan, inputs.names, x[train], label[train], recipe)

@@ -19,6 +19,7 @@ from pumpflow.settings.learning import Recipe
 MOST_ROWS = 20_000
 """What a model learns from. Its few thousand parameters gain nothing from more."""
 _SELECTION_ROWS = 1500
+_RANGE_ROWS = 5000
 _EXAMPLES = 2000
 _CLASSIFIERS = {"means": "a prototype at each class's mean", "lvq": "LVQ", "lssvm": "LS-SVM"}
 
@@ -53,13 +54,18 @@ class Projections:
         )
 
 
+def learnable(readings: Readings) -> bool:
+    """Whether some class has the two rows that show how a class varies."""
+    return len(readings.label) > len(set(readings.label))
+
+
 def fit_projection(readings: Readings, recipe: Recipe) -> Projections:
     """Select the members by grouped cross-validation, and fit their scaling and KPCA."""
-    if len(readings.label) <= len(set(readings.label)):
+    if not learnable(readings):
         raise PumpflowError("too little data to learn from: some label needs two windows or snapshots")
     readings = thin(readings, MOST_ROWS)
     classes, label = encode(readings.label)
-    inputs = fit_inputs(readings, recipe.conditions)
+    inputs = fit_inputs(readings, recipe)
     candidates = plans(readings.kind, recipe)
     weights: Floats = np.ones(1)
     factor = 1.0
@@ -91,7 +97,7 @@ def fit_model(
         for view, weight in zip(projections.views, projections.weights, strict=True):
             member = fit_member(view, x, label, recipe)
             members.append(replace(member, weight=float(member.weight * weight * projections.sharpness)))
-    ranges = fit_ranges(readings, projections.inputs.names, x)
+    ranges = fit_ranges(thin(readings, _RANGE_ROWS), projections.inputs)
     healthy = None
     if NORMAL in classes:
         healthy = HealthyRange(readings.names, *_extremes(readings.values[readings.label == NORMAL]))
@@ -106,7 +112,7 @@ def fit_model(
         ranges=ranges,
         healthy=healthy,
         baselines=baselines,
-        examples=ranges.metric(readings.pool(x)[chosen]),
+        examples=ranges.metric(readings.pool(x)[chosen]).astype(np.float32),
         example_names=_example_names(readings.take(first[chosen]), from_baselines),
     )
 
@@ -114,15 +120,13 @@ def fit_model(
 def _baselines(readings: Readings, inputs: Inputs) -> Baselines | None:
     """None where no unit has the two rows that show how a unit varies."""
     by_unit = replace(readings, label=readings.unit)
-    by_unit = thin(by_unit, max(MOST_ROWS, 20 * len(set(readings.unit))))
-    units, unit = encode(by_unit.unit)
-    if len(units) == len(unit):
+    by_unit = thin(by_unit, max(_RANGE_ROWS, 30 * len(set(readings.unit))))
+    if not learnable(by_unit):
         return None
+    unit = encode(by_unit.unit)[1]
     centres = means(by_unit.values, unit)
     below, above = _extremes(by_unit.values - centres[unit])
-    return Baselines(
-        fit_ranges(by_unit, inputs.names, inputs(by_unit.values)), centres + below, centres + above
-    )
+    return Baselines(fit_ranges(by_unit, inputs), centres + below, centres + above)
 
 
 def _extremes(values: Floats) -> Floats:

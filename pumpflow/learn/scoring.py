@@ -1,0 +1,39 @@
+"""Macro-F1, and how sure it is. Classes are numbers."""
+
+import numpy as np
+
+from pumpflow.learn.kernels import Floats
+from pumpflow.learn.splitting import Integers, groups_a_class
+
+_DRAWS = 400
+
+
+def confusion(true: Integers, said: Integers, classes: int, weights: Floats | None = None) -> Integers:
+    """Counts, by true class (rows) and said class (columns)."""
+    return np.bincount(true * classes + said, weights, classes**2).reshape(classes, classes)
+
+
+def f1_of(matrix: Floats | Integers) -> float:
+    """The mean F1 of the classes of a confusion matrix that are either true or said."""
+    sizes = matrix.sum(axis=0) + matrix.sum(axis=1)
+    return float(np.mean(2 * matrix.diagonal()[sizes > 0] / sizes[sizes > 0]))
+
+
+def interval(true: Integers, said: Integers, group: Integers, matrix: Integers) -> tuple[float, float]:
+    """A 95 % interval for macro-F1, by a Bayesian bootstrap of the groups that were held out together.
+
+    As in Jeffreys' prior, half a group of errors is added: a few groups, all right, do not give 1 to 1.
+    """
+    classes, rng = len(matrix), np.random.default_rng(0)
+    cells, counts = np.unique((group * classes + true) * classes + said, return_counts=True)
+    group, true, said = np.unravel_index(cells, (group.max() + 1, classes, classes))
+    member, seen = np.unique(group, return_inverse=True)[1], np.unique(true)
+    errors = np.zeros((classes, classes))
+    errors[np.ix_(seen, seen)] = (1 - np.eye(len(seen))) / (len(seen) - 1)
+    errors[seen] *= (matrix.sum(axis=1)[seen] / groups_a_class(member, true)[seen])[:, None]
+    scores = []
+    for _ in range(_DRAWS):
+        drawn = confusion(true, said, classes, counts * rng.exponential(size=member.max() + 1)[member])
+        scores.append(f1_of(drawn + errors * rng.gamma(0.5 / len(seen), size=(classes, 1))))
+    low, high = np.quantile(scores, [0.025, 0.975]).tolist()
+    return min(low, f1_of(matrix)), max(high, f1_of(matrix))
