@@ -13,16 +13,22 @@ _MOST = 3
 
 
 def explain(
-    inputs: Inputs, departure: Floats, signature: Floats, spread: Floats, against: Iterable[str]
+    inputs: Inputs,
+    departure: Floats,
+    signature: Floats,
+    spread: Floats,
+    against: Iterable[str],
+    healthy: NDArray[np.bool_],
 ) -> NDArray[np.object_]:
     """Each reading's largest departures from a reference, measured in `spread` and named in `against`.
 
-    Where a reading has a `signature`, its class's own departure, only what the two share counts.
+    Where a reading has a `signature`, its class's own departure, only what the two share counts. A `healthy`
+    reading gets only its largest.
     """
     shared = np.clip(departure * np.sign(signature), 0, np.abs(signature))
     weight = np.where(shared.any(axis=1, keepdims=True), shared, np.abs(departure)) / spread
     top = np.argsort(-weight, axis=1, kind="stable")[:, :_MOST]
-    telling = np.take_along_axis(weight, top, axis=1) >= np.minimum(weight.max(axis=1, keepdims=True), 1)
+    counts = np.where(healthy, 1, np.clip(np.count_nonzero(weight >= 1, axis=1), 1, _MOST))
     words = {i: in_words(inputs.names[i]) for i in np.unique(top).tolist()}
 
     def phrase(column: int, size: float, reference: str) -> str:
@@ -34,15 +40,8 @@ def explain(
             amount = format(abs(size), ".3g" if abs(size) < 100 else ".0f")
         return f"{words[column]} {amount} {'below' if size < 0 else 'above'} {reference}"
 
-    rows = zip(
-        top.tolist(),
-        np.take_along_axis(departure, top, axis=1).tolist(),
-        telling.sum(axis=1),
-        against,
-        strict=True,
-    )
-    texts = [
-        "; ".join([phrase(columns[i], sizes[i], reference) for i in range(count)])
-        for columns, sizes, count, reference in rows
-    ]
-    return np.array(texts, object)
+    sizes = np.take_along_axis(departure, top, axis=1)
+    rows = zip(top.tolist(), sizes.tolist(), counts.tolist(), against, strict=True)
+    texts = np.array(["; ".join([phrase(c[i], s[i], to) for i in range(n)]) for c, s, n, to in rows], object)
+    texts[healthy] = "within the healthy range; furthest out: " + texts[healthy]
+    return texts

@@ -128,7 +128,16 @@ def fit_view(plan: Plan, names: tuple[str, ...], x: Floats, label: Integers, rec
 def fit_member(view: View, x: Floats, label: Integers, recipe: Recipe) -> Member:
     """The view's classifier, weighted so that a row's own class leads the others by 1 on average."""
     components = view(x)
-    classifier = _classifier(view, components, label, recipe)
+    classifier: Prototypes | Machines
+    if view.classifier == "lssvm" and recipe.recipe == "auto" and not _given(recipe.lssvm):
+        # KPCA has applied the kernel, so the machines are linear, and fold into its weights.
+        weights, offset = _linear_machines(components, label)
+        kpca, identity = view.kpca, np.eye(len(offset))
+        view = replace(view, kpca=replace(kpca, weights=kpca.weights @ weights, offset=kpca.offset @ weights))
+        components = components @ weights
+        classifier = Machines(Projection(Kernel("linear", 1.0), identity, identity, offset), cascade=False)
+    else:
+        classifier = _classifier(view, components, label, recipe)
     scores = means(classifier.scores(components), label)
     lead = (np.trace(scores) - scores.mean(axis=1).sum()) / (len(scores) - 1)
     return Member(view, classifier, float(1 / lead) if lead > 1e-12 else 0.0)
@@ -159,8 +168,6 @@ def _classifier(view: View, components: Floats, label: Integers, recipe: Recipe)
     options: dict[str, Any] = {"class_weight": None if paper else "balanced"}
     if view.classifier == "lvq":
         return LVQ(**options | _given(recipe.lvq)).fit(components, label).fitted_
-    if not paper and not given:
-        return _linear_machines(components, label)
     options |= given if paper else {"multiclass": "ovr"} | given
     rows = spread(label, _PAPER_ROWS)
     search = LSSVMCV(**options).fit(components[rows], label[rows])
@@ -170,15 +177,12 @@ def _classifier(view: View, components: Floats, label: Integers, recipe: Recipe)
     return LSSVM(**options).set_params(c=search.c_, g=search.g_).fit(components, label).fitted_
 
 
-def _linear_machines(components: Floats, label: Integers) -> Machines:
-    """One-against-rest LS-SVM with the linear kernel, as KPCA has applied the other. That is ridge regression."""
+def _linear_machines(components: Floats, label: Integers) -> tuple[Floats, Floats]:
+    """The weights and biases of one-against-rest LS-SVM with the linear kernel, which is ridge regression."""
     counts = np.bincount(label)
-    ridge = Ridge(1 / _PENALTY).fit(
-        components, class_targets(len(counts), "ovr")[label], counts.mean() / counts[label]
-    )
-    return Machines(
-        Projection(Kernel("linear", 1.0), ridge.coef_, np.eye(len(counts)), ridge.intercept_), cascade=False
-    )
+    targets = class_targets(len(counts), "ovr")[label]
+    ridge = Ridge(1 / _PENALTY).fit(components, targets, counts.mean() / counts[label])
+    return ridge.coef_.T, ridge.intercept_
 
 
 def _given(options: Settings) -> dict[str, Any]:

@@ -75,7 +75,7 @@ class View:
 
 @dataclass(frozen=True)
 class Member:
-    """A classifier on a view. A model adds up its members' scores."""
+    """A classifier on a view, which may be cut down to what it needs. A model adds up its members' scores."""
 
     view: View
     classifier: Prototypes | Machines
@@ -161,8 +161,7 @@ class Model:
             origin, against = centres[self.classes.index(NORMAL)], np.full(len(best), "healthy", object)
             departure = from_healthy
         signature = (centres[best] - origin) * ~unknown[:, None]
-        evidence = explain(self.inputs, departure, signature, self.ranges.spread, against)
-        evidence[verdict == NORMAL] = "within the healthy range; " + evidence[verdict == NORMAL]
+        evidence = explain(self.inputs, departure, signature, self.ranges.spread, against, verdict == NORMAL)
         evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
         return Verdicts(verdict, best_match, confidence, health, evidence, self._nearest(x))
 

@@ -25,6 +25,7 @@ from pumpflow.learn.splitting import (
     members,
     spread,
 )
+from pumpflow.settings.base import NORMAL
 from pumpflow.signal.features import group_of
 
 _MOST_POINTS, _ROWS_A_POINT = 12, 20
@@ -52,7 +53,8 @@ def fit_ranges(readings: Readings, inputs: Inputs) -> Ranges:
     # A group that lies twice as far out as most was itself a novelty.
     reached = np.minimum(_quantiles(held_out, owner, np.minimum(groups / (groups + 1), _COVERAGE)), 2 * usual)
     # With few groups, a fold trains on much less than the model does, and so overstates its reach.
-    reached *= _MARGIN * (1 - 1 / groups**2)
+    # That is left to stand for the healthy class, where erring the other way is a false alarm.
+    reached *= _MARGIN * np.where(np.array(owners) == NORMAL, 1, 1 - 1 / groups**2)
     if inputs.in_decibels:
         allowed = 0.7 + 1.35 / np.where(folds.level == UNITS, groups, 1)
     else:
@@ -105,9 +107,5 @@ def _clusters(z: Floats) -> Integers:
 
 
 def _quantiles(distance: Floats, owner: Integers, coverage: Floats | float) -> Floats:
-    return np.array(
-        [
-            np.quantile(distance[rows], q)
-            for rows, q in zip(members(owner), np.broadcast_to(coverage, owner.max() + 1), strict=True)
-        ]
-    )
+    each = zip(members(owner), np.broadcast_to(coverage, owner.max() + 1), strict=True)
+    return np.array([np.quantile(distance[rows], q) for rows, q in each])
