@@ -9,11 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from pumpflow.readers.cells import number
-from pumpflow.readers.units import in_seconds
+from pumpflow.readers.units import in_seconds, is_unit
 
 _NEIGHBOURS = 16
 _VALUE = (
-    r"(?![a-z])[\s_]*(?:in )?[\[(]?(?P<before>[a-zµμ/]{1,12})?[\])]?[\s:=]*"
+    r"(?![a-z])[\s_]*(?:in )?[\[(]?(?P<before>[a-zµμ/]{1,12})?[\])]?[\s:=;]*"
     r"(?P<value>\.?\d[\d.,]*(?:e[+-]?\d+)?(?: \d{3}(?!\d))?)\s*[\[(]?(?P<after>[a-zµμ/]+)?"
 )
 _RATE = re.compile(
@@ -34,8 +34,8 @@ def stated_rate(notes: Iterable[str]) -> float | None:
     for note in notes:
         for pattern, rate_of in ((_RATE, _from_rate), (_STEP, _from_step)):
             if match := pattern.search(note[:300]):
-                # A word after the number is its unit, unless it starts the line's next item.
-                unit = match["before"] or ("" if match["value"].endswith(",") else match["after"] or "")
+                after = match["after"] or ""  # its unit, or the line's next item
+                unit = match["before"] or (after if is_unit(after) or _HERTZ.fullmatch(after) else "")
                 if rate := rate_of(match["value"].rstrip(",."), unit):
                     return rate
     return None
@@ -78,7 +78,7 @@ class Clock:
     """Follows a time column block by block, without keeping it."""
 
     def __init__(self) -> None:
-        self._last = np.empty(0)
+        self._last: NDArray[np.floating] = np.empty(0)
         self._rows = 0
         self._gaps = [np.empty(0, np.intp)]
         self._span = 0.0

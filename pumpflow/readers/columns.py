@@ -144,7 +144,7 @@ def choose(names: Sequence[str], options: ReadOptions) -> dict[int, str]:
 def _wanted(options: ReadOptions) -> dict[str, tuple[str, ...]]:
     if isinstance(options.channels, dict):
         return {
-            name: (name, aliases) if isinstance(aliases, str) else (name, *aliases)
+            name: (aliases, name) if isinstance(aliases, str) else (*aliases, name)
             for name, aliases in options.channels.items()
         }
     return {name: (name,) for name in options.channels or ()}

@@ -1,6 +1,7 @@
 """Workbooks, through python-calamine."""
 
 import datetime
+import re
 import zipfile
 from typing import Any, BinaryIO
 
@@ -14,11 +15,13 @@ from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 
+_CORNER = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+
+
 def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     """The sheet that the settings name, or else the first visible one that holds a table of numbers."""
     if zipfile.is_zipfile(file):
-        unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-        limits.check(unpacked, limits.UNPACKED_WORKBOOK_BYTES, "bytes when unpacked")
+        _check_size(zipfile.ZipFile(file))
     file.seek(0)
     book = CalamineWorkbook.from_filelike(file)
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -57,6 +60,18 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     table = head.table(iter([block]), options, ".", findings)
     table.skipped.extend(f"sheet {other}: the setting sheet chooses it" for other in tables if other != name)
     return table
+
+
+def _check_size(archive: zipfile.ZipFile) -> None:
+    """calamine allocates a sheet's whole rectangle, so one stray cell in a far corner would end the process."""
+    members = archive.infolist()
+    limits.check(
+        sum(member.file_size for member in members), limits.UNPACKED_WORKBOOK_BYTES, "bytes when unpacked"
+    )
+    for member in members:
+        if "worksheets/" in member.filename and (corner := _CORNER.search(archive.open(member).read(4096))):
+            columns = sum(26**place * (letter - 64) for place, letter in enumerate(reversed(corner[1])))
+            limits.check(columns * int(corner[2]), limits.CELLS, "cells in a sheet")
 
 
 def _rows(sheet: CalamineSheet) -> list[grid.Row]:

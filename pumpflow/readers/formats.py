@@ -46,7 +46,9 @@ def open_table(path: Path, kind: Kind, options: ReadOptions) -> Iterator[Table]:
                 yield reader.read(file, kind, options)
         except (RecordingError, ImportError):
             raise
-        except Exception as error:
+        except BaseException as error:  # a panic in a Rust library is no Exception
+            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+                raise
             # Format libraries answer damage with every kind of exception, among them OSError with no
             # number, and EINVAL from seeking to where a damaged header points.
             if isinstance(error, OSError) and (

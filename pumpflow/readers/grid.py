@@ -96,8 +96,8 @@ def find_head(rows: Iterable[Row], sample: list[Row], spaced: bool = False) -> H
         headings = _headings(_uncommented(above[-1], spaced), ahead[0], width, measured, spaced and not units)
     if headings:
         above.pop()
-    elif 2 * len(measured) < sum(map(bool, ahead[0])):
-        raise RecordingError(f"{NO_TABLE}: it has no header, and is mostly text")
+    elif 2 * len(measured) <= sum(map(bool, ahead[0])):
+        raise RecordingError(f"{NO_TABLE}: it has no header, and as much text as numbers")
     notes = [" ".join(filter(None, row)) for row in above]
     # Oscilloscopes put settings beside the header: a name in its row, and a value in the row of units.
     while width < len(headings) <= len(units) and cells.is_value(units[len(headings) - 1]):

@@ -69,13 +69,16 @@ def ending(name: str) -> str:
 
 
 def time_in_name(name: str, options: ReadOptions) -> datetime | None:
-    """The UTC time in a recording's path within its unit. The date nearest the path's end counts."""
-    for spelling in _DATES if _ANY_YEAR.search(name) else ():
-        for match in reversed(list(spelling.finditer(name))):
-            try:
-                return to_utc(_moment(match, options), options)
-            except ValueError:  # digits that only look like a date
-                continue
+    """The UTC time in a recording's path within its unit. A date in the file's own name comes first."""
+    start = len(name)
+    while start > 0:  # the file's name, then with each folder above it
+        start = name.rfind("/", 0, max(start - 1, 0)) + 1
+        for spelling in _DATES if _ANY_YEAR.search(name, start) else ():
+            for match in spelling.finditer(name, start):
+                try:
+                    return to_utc(_moment(match, options), options)
+                except ValueError:  # digits that only look like a date
+                    continue
     if epoch := _EPOCH.search(name):
         return datetime.fromtimestamp(int(epoch[1]) + int(epoch[2] or 0) / 1000, UTC)
     return None

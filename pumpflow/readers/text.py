@@ -4,7 +4,9 @@ import codecs
 import csv
 import io
 import re
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 from typing import BinaryIO
@@ -22,7 +24,9 @@ from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 _HEAD_BYTES = 2**20
-_BLOCK_BYTES = 2**23
+_BLOCK_BYTES = 2**21
+_SMALL_FILE_BYTES = 2**22
+_MOST_THREADS = 8
 _NO_DELIMITER = "\x1f"
 _FILLED = re.compile(rb"[^\s,;]")
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: ?[\[(][^\])]*[\])](?=\s|$))?)')
@@ -48,28 +52,37 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     rows = (split(_line(line), delimiter) for line in lines)
     head = grid.find_head(rows, [split(line, delimiter) for line in sample], spaced=delimiter == " ")
     body = lines[head.body :]
-    decimal = options.decimal or "."
+    decimal: str = options.decimal or "."
     if options.decimal is None and (delimiter != "," or b'"' in first) and b"," in first:
         body_cells = (cell for line in body for cell in split(_line(line), delimiter))
         decimal = cells.decimal_mark(body_cells, usual="," if delimiter == ";" else None)
     findings: list[str] = []
     parser = _Parser(head, delimiter, decimal, split(_line(body[0]), delimiter), options, findings)
 
-    def blocks() -> Iterator[Block]:
-        chunk = first[sum(map(len, lines[: head.body])) :]
-        for following in chunks:
-            yield parser.parse(chunk, last=False)
-            chunk = following
-        yield parser.parse(chunk, last=True)
+    blocks = _parse_all(parser, first[sum(map(len, lines[: head.body])) :], chunks)
+    return head.table(blocks, options, decimal, findings)
 
-    return head.table(blocks(), options, decimal, findings)
+
+def _parse_all(parser: "_Parser", chunk: bytes, more: Iterator[bytes]) -> Iterator[Block]:
+    """Each chunk's block, in order. Threads parse a few chunks ahead; a small file starts none."""
+    workers = min(pa.cpu_count(), _MOST_THREADS)
+    pending: deque[Future[Block]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for following in more:
+            pending.append(pool.submit(parser.parse, chunk, last=False))
+            chunk = following
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        final = parser.parse(chunk, last=True)
+        yield from (future.result() for future in pending)
+        yield final
 
 
 def _chunks(file: BinaryIO, options: ReadOptions) -> Iterator[bytes]:
     """The file as UTF-8, in runs of whole lines."""
     size = file.seek(0, 2)
     file.seek(0)
-    if size <= _BLOCK_BYTES:
+    if size <= _SMALL_FILE_BYTES:
         yield (decode(file.read(), options).unicode_markup or "").encode()
         return
     data = file.read(_HEAD_BYTES)
@@ -77,7 +90,9 @@ def _chunks(file: BinaryIO, options: ReadOptions) -> Iterator[bytes]:
     end = next((i for i in range(len(data), 0, -2) if data[i - 2 : i].strip(b"\0").isdigit()), len(data))
     encoding = codecs.lookup(decode(data[:end], options).original_encoding or "utf-8").name
     file.seek(0)
-    stream = pa.transcoding_input_stream(file, encoding, "utf-8") if encoding != "utf-8" else file
+    stream = file
+    if encoding != "utf-8":
+        stream = pa.transcoding_input_stream(pa.PythonFile(file, "r"), encoding, "utf-8")
     rest = stream.read(3).removeprefix(codecs.BOM_UTF8)
     while data := stream.read(_BLOCK_BYTES):
         cut = (data.rfind(b"\n") + 1) or (data.rfind(b"\r") + 1)
@@ -91,11 +106,10 @@ def _chunks(file: BinaryIO, options: ReadOptions) -> Iterator[bytes]:
 
 def _sample(lines: list[bytes]) -> list[str]:
     """A few lines that are not empty, most of them from the body."""
-    filled = (next(filter(_FILLED.search, islice(lines, i, None)), None) for i in grid.probes(len(lines)))
-    sample = [_line(line) for line in dict.fromkeys(filled) if line]
-    if len(sample) < 4 and len(kept := list(filter(_FILLED.search, lines))) < len(lines):
-        return _sample(kept)  # spreadsheets pad with hundreds of empty rows
-    return sample
+    sample = [lines[i] for i in grid.probes(len(lines))] if lines else []
+    if not all(map(_FILLED.search, sample)):
+        return _sample(list(filter(_FILLED.search, lines)))
+    return list(map(_line, sample))
 
 
 def _line(line: bytes) -> str:
@@ -192,7 +206,7 @@ class _Parser:
             chunk = b"\n".join([b" ".join(line.split()) for line in chunk.splitlines()])
         table = pyarrow.csv.read_csv(
             pa.BufferReader(chunk),
-            pyarrow.csv.ReadOptions(column_names=self.names, use_threads=len(chunk) > _HEAD_BYTES),
+            pyarrow.csv.ReadOptions(column_names=self.names, use_threads=False, block_size=len(chunk) + 1),
             pyarrow.csv.ParseOptions(delimiter=self.delimiter),
             self.convert,
         )

@@ -72,7 +72,7 @@ def _is_clipped(signal: NDArray[np.floating]) -> bool:
         return True
     # A clipped tone that repeats exactly has few levels, all well filled. Its plateaus give it away: a
     # sound tone has them only where they are the top of a staircase of even steps.
-    plateau = count / max(np.count_nonzero(at_top[1:] & ~at_top[:-1]), 1)
+    plateau = count / max(int((at_top[1:] & ~at_top[:-1]).sum()), 1)
     steps = np.diff(depth[first[:5]])
     multiples = steps / steps.min()
     return bool(

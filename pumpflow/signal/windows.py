@@ -118,7 +118,7 @@ def _waveform(
         yield _set_aside((1, len(layout.channels), samples), np.float32, problem)
         return
 
-    step = max(1, int(CHUNK_VALUES * min(1, 8 * ratio)) // (samples * len(match.rows)))
+    step = max(1, int(CHUNK_VALUES * min(1, 8 * scale)) // (samples * len(match.rows)))
     own = min(int(span), length)
     for first in range(0, count, step):
         n = min(step, count - first)

@@ -1,0 +1,198 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from pumpflow.errors import RecordingError
+from pumpflow.readers import text
+
+VALUES = np.random.default_rng(0).normal(size=(2, 40)).round(4)
+HEADER = "time (s),acc (m/s²),temp (°C)\n"
+BODY = "".join(f"{i / 1000:.3f},{a},{b}\n" for i, (a, b) in enumerate(VALUES.T))
+CLEAN = HEADER + BODY
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+PREAMBLE = 'Pump test, bay 3\n"Operator: A; shift 2"\nRecord Length,40\nGain,10,1\nInverted,NO,NO\n\n'
+
+
+def each_line(content, change):
+    return "".join(change(i, line) + "\n" for i, line in enumerate(content.splitlines()))
+
+
+FORMS = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": GERMAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": GERMAN.replace(";", "\t"),
+    "spaces": CLEAN.replace(",", " "),
+    "spaces and decimal commas": GERMAN.replace(";", "  "),
+    "aligned": each_line(CLEAN, lambda i, line: "".join(f"{cell:>14}" for cell in line.split(","))),
+    "comma and space": CLEAN.replace(",", ", "),
+    "quoted": each_line(CLEAN, lambda i, line: '"' + line.replace(",", '","') + '"'),
+    "quoted decimal commas": each_line(GERMAN, lambda i, line: '"' + line.replace(";", '","') + '"'),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "Windows-1252": GERMAN.encode("cp1252"),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "trailing separators in the body": HEADER + BODY.replace("\n", ",\n"),
+    "empty rows": "\n" + each_line(CLEAN, lambda i, line: line + ["\n", "\n,,", "", ""][i % 4]),
+    "padded with empty rows": CLEAN + ",,\n" * 900,
+    "preamble": PREAMBLE + CLEAN,
+    "long preamble": "".join(f"Setting {i},{i}\n" for i in range(300)) + HEADER + BODY,
+    "comments": "# made by a logger\n# " + CLEAN + "# end\n",
+    "row of units": "time,acc,temp\ns,m/s^2,degC\n" + BODY,
+    "row of bracketed units": "time,acc,temp\n[s],[m/s2],[°C]\n" + BODY,
+    "square brackets": CLEAN.replace("(", "[").replace(")", "]"),
+    "full-width brackets": CLEAN.replace("(", "（").replace(")", "）"),
+    "stray spaces": " TIME (s) , acc  (m/s²),temp (°C) \n" + BODY,
+    "pandas' index": each_line(CLEAN, lambda i, line: f"{i - 1 if i else ''},{line}"),
+    "pandas' index, saved twice": each_line(CLEAN, lambda i, line: f"{i - 1 if i else 'Unnamed: 0'},{line}"),
+    "R's index": each_line(CLEAN, lambda i, line: f"{i},{line}" if i else line),
+    "time last": each_line(CLEAN, lambda i, line: ",".join(np.roll(line.split(","), -1))),
+    "repeated header": each_line(CLEAN, lambda i, line: f"{line}\n{HEADER}" if i == 20 else line),
+    "footer": CLEAN + "Mean,0.1,0.2\nEnd of data\n",
+    "typographic minus": CLEAN.replace("-", "−"),
+    "accountants' minus": re.sub(r"-([\d.]+)", r"(\1)", CLEAN),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_reads_as_the_clean_file(read_text, form):
+    recording = read_text(FORMS[form], name="Recording.CSV")
+    assert (recording.channels, recording.units) == (("acc", "temp"), ("m/s²", "°C"))
+    assert recording.sample_rate_hz == 1000
+    assert (len(recording.gaps), recording.findings) == (0, ())
+    np.testing.assert_array_equal(recording.values, VALUES.astype(np.float32))
+
+
+@pytest.mark.parametrize(
+    "form", ["clean", "Windows-1252", "UTF-16", "spaces", "footer", "CR", "no last line end"]
+)
+def test_a_file_read_in_blocks_is_the_same(read_text, monkeypatch, form):
+    for name in ("_SMALL_FILE_BYTES", "_HEAD_BYTES", "_BLOCK_BYTES"):
+        monkeypatch.setattr(text, name, 300)
+    recording = read_text(FORMS[form])
+    assert (recording.units, recording.sample_rate_hz, len(recording.gaps)) == (("m/s²", "°C"), 1000, 0)
+    np.testing.assert_array_equal(recording.values, VALUES.astype(np.float32))
+
+
+@pytest.mark.parametrize("title", ["", "Pump 3\n", "Vibration of the third pump at full load\n"])
+@pytest.mark.parametrize("delimiter", [",", " "])
+def test_without_a_header_columns_are_numbered(read_text, title, delimiter):
+    recording = read_text(title + BODY.replace(",", delimiter))
+    assert (recording.channels, recording.sample_rate_hz) == (("column 2", "column 3"), 1000)
+    np.testing.assert_allclose(recording.values, VALUES, rtol=1e-6)
+
+
+@pytest.mark.parametrize("header", ["", "acc\n", "acc x (g)\n", "Sample rate: 1000\n"])
+@pytest.mark.parametrize("mark", ".,")
+def test_one_column(read_text, header, mark):
+    recording = read_text(header + "".join(f"{value}\n" for value in VALUES[0]).replace(".", mark))
+    np.testing.assert_allclose(recording.values, VALUES[:1], rtol=1e-6)
+
+
+def test_two_columns_of_whole_numbers_are_not_one_with_decimal_commas(read_text):
+    assert read_text("a,b\n12,34\n-5,61\n7,8\n").values.tolist() == [[12, -5, 7], [34, 61, 8]]
+    assert read_text("12,34\n-5,61\n7,8\n").values.tolist() == [[12, -5, 7], [34, 61, 8]]
+
+
+@pytest.mark.parametrize("header", ["0,1\n", "a,b\n"])
+def test_a_header_is_not_a_sample(read_text, header):
+    assert read_text(header + "0.5,0.25\n1.5,0.75\n").values.tolist() == [[0.5, 1.5], [0.25, 0.75]]
+
+
+def test_thousands(read_text):
+    assert read_text('a,b\n"2,400",0.5\n"12,345.5",1.5\n').values[0].tolist() == [2400, 12345.5]
+    assert read_text("a;b\n2.400;0,5\n12.345,5;1,5\n").values[0].tolist() == [2400, 12345.5]
+    doubtful = "a\tb\n2,400\t7\n1,250\t8\n"
+    with pytest.raises(RecordingError, match="set decimal"):
+        read_text(doubtful)
+    assert read_text(doubtful, "snapshot", decimal=",").values[0].tolist() == [2.4, 1.25]
+    assert read_text(doubtful, "snapshot", decimal=".").values[0].tolist() == [2400, 1250]
+
+
+def test_a_setting_names_another_encoding(read_text):
+    assert read_text("振动,b\n1.5,2\n".encode("gbk"), encoding="gbk").channels == ("振动", "b")
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "n/a", "#DIV/0!", "ERR", "about 3"])
+@pytest.mark.parametrize("row", [0, 1, 4])
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_bad_cell_is_missing_and_moves_nothing(read_text, cell, row, column):
+    rows = [[f"{i}.5", f"{i}.25"] for i in (3, 1, 4, 1, 5)]
+    expected = np.array(rows, float)
+    rows[row][column], expected[row, column] = cell, np.nan
+    recording = read_text("EGT,FF\n" + "".join(",".join(r) + "\n" for r in rows), "snapshot")
+    assert recording.channels == ("EGT", "FF")
+    np.testing.assert_array_equal(recording.values.T, expected)
+
+
+def test_a_cut_off_last_row_is_missing_throughout(read_text):
+    recording = read_text("a,b,c\n1.5,2.5,3.5\n1.5,2.5,3.5\n1.5,2", "snapshot")
+    assert np.isnan(recording.values[:, -1]).all()
+    assert "truncated" in recording.findings[0]
+
+
+def test_rows_whose_cells_may_have_shifted_are_missing(read_text):
+    good = "1.5,2.5,3.5\n" * 6
+    assert np.isnan(read_text(f"a,b,c\n{good}1,5,2.5,3.5\n{good}").values[:, 6]).all()
+    assert np.isnan(read_text(f"a,b,c\n{good}1.5,3.5\n{good}".replace(",", " ")).values[:, 6]).all()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "empty"),
+        (" \n\n", "empty"),
+        (HEADER, "no table of numbers"),
+        ("Read me\n\nThese files are from pump 3, taken in 2024.\nAsk on 555 1234 for more.\n", "no table"),
+        ("Notes\n1 replaced the seal\n2 checked oil\n3 all fine now\n", "no table"),
+        ("2024-03-01 replaced seal\n2024-04-01 checked oil\n", "no table|no column"),
+        ("Pump 3\n", "no table|no column"),
+        ("date,note\n2024-03-01,new seal\n2024-04-01,oil\n", "no column of measurements"),
+        ("a,b\n1,5,2,5\n3,5,4,5\n", "header names 2 columns, but its rows have 4"),
+        ("a,b\n1.5 g,2\n2.5 g,3\n", "units in its cells"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not text"),
+        (",".join(["1.5"] * 3000), "limit is 2,048"),
+        (",".join(["1.5"] * 500), "limit is 64"),
+        ("7" * 200_000, "in one line"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_is_no_recording_is_refused_with_its_cause(read_text, content, cause):
+    with pytest.raises(RecordingError, match=cause):
+        read_text(content, name="README.txt")
+
+
+PIECES = st.sampled_from(
+    [*',;\t \n\r"#-.()0e\0°', "nan", "1e999", "2024-02-30", "99:99", "time", "label", "\n\n"]
+)
+EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 60), PIECES | st.text(max_size=3)), max_size=8)
+DATED = "unit,date,time,EGT,label\n" + "".join(f"7,{d}.03.2024,10:00:{d},6{d}.5,ok\n" for d in range(11, 19))
+
+
+@settings(
+    max_examples=400, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+@given(
+    st.sampled_from([CLEAN[:200], GERMAN[:200], BODY[:200], PREAMBLE + CLEAN[:99], DATED]),
+    EDITS,
+    st.booleans(),
+)
+def test_mangled_text_gives_data_or_a_clear_error(read_text, content, edits, snapshot):
+    for where, removed, inserted in edits:
+        at = int(where * len(content))
+        content = content[:at] + inserted + content[at + removed // 2 * (removed % 2) :]
+    try:
+        recording = read_text(content, "snapshot" if snapshot else "vibration")
+    except RecordingError as error:
+        # A cause would mean that an unforeseen exception had been wrapped.
+        assert error.__cause__ is None  # noqa: PT017
+    else:
+        assert len(recording.values) == len(recording.channels) == len(recording.units)
+        assert recording.values.size
