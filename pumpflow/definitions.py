@@ -55,7 +55,7 @@ def _fleet(fleet: Fleet) -> dg.Definitions:
     return dg.Definitions(
         assets=[asset for group in assets.values() for asset in group],
         jobs=jobs.values(),
-        sensors=[new_data_sensor(names, list(jobs.values()))],
+        sensors=[new_data_sensor(names, jobs)],
         schedules=[schedule],
     )
 

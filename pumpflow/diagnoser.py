@@ -78,11 +78,14 @@ class Diagnoser:
             sample_rate_hz: That of an array or a DataFrame, if it is not the fleet's.
             unit: Whose data this is, so that a fleet without fault labels can use that unit's baseline.
         """
-        if isinstance(data, str | os.PathLike):
-            recording = read(locate(str(data)), self.spec.kind, self.spec.reading)
+        if not isinstance(data, str | os.PathLike):
+            rows = extract(self._in_memory(data, sample_rate_hz), self.spec)
         else:
-            recording = self._in_memory(data, sample_rate_hz)
-        _, columns = self.judge(extract(recording, self.spec), unit)
+            try:
+                rows = extract(read(locate(str(data)), self.spec.kind, self.spec.reading), self.spec)
+            except (RecordingError, OSError) as error:
+                raise PumpflowError(f"{data}: {getattr(error, 'strerror', None) or error}") from error
+        _, columns = self.judge(rows, unit)
         return list(map(Diagnosis, *(columns[field.name].tolist() for field in fields(Diagnosis))))
 
     def judge(self, rows: Rows, unit: str) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:

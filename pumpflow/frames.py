@@ -9,8 +9,9 @@ from pumpflow.errors import PumpflowError
 from pumpflow.pipeline.specs import current_spec
 from pumpflow.settings.project import load_project
 from pumpflow.store import diagnoses
-from pumpflow.store.files import names_in, read_table
+from pumpflow.store.files import names_in, read_note, read_table
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.manifest import Summary
 
 
 def read_features(
@@ -21,7 +22,8 @@ def read_features(
     spec = current_spec(store)
     frames = []
     for stored in store.units(spec) if spec else ():
-        if unit in (None, stored.name) and stored.manifest.exists():
+        summary = read_note(stored.manifest, Summary) if unit in (None, stored.name) else None
+        if summary and summary.recordings:
             files = read_table(stored.manifest).to_pandas().query("status == 'accepted'").set_index("sha256")
             rows = read_table(stored.features).to_pandas().drop(columns=["label", "imfs"])
             rows = rows.assign(time=rows.time.fillna(rows.recording.map(files.time)))

@@ -28,6 +28,8 @@ concurrency:
         value:
           applyLimitPerUniqueValue: true
         limit: 1
+run_queue:
+  dequeue_interval_seconds: 1
 retention:
   sensor:
     purge_after_days:

@@ -35,5 +35,7 @@ def define_job(names: Names, stage: str, assets: list[dg.AssetsDefinition]) -> A
     )
 
 
-def backfill_config(names: Names, **config: object) -> dict[str, Any]:
-    return {"ops": {names.key("raw_recordings").to_python_identifier(): {"config": config}}}
+def run_config(names: Names, **backfill: object) -> dict[str, Any]:
+    """A run's events go to the UI and not to the terminal. `backfill` is for an ingest."""
+    ops = {names.key("raw_recordings").to_python_identifier(): {"config": backfill}} if backfill else {}
+    return {"ops": ops, "loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

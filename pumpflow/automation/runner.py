@@ -10,12 +10,10 @@ from sqlalchemy.exc import DBAPIError
 
 from pumpflow.assets.naming import Names
 from pumpflow.automation.instance import dagster_home, live_runs, open_instance
-from pumpflow.automation.jobs import backfill_config
+from pumpflow.automation.jobs import run_config
 from pumpflow.definitions import build_definitions
 from pumpflow.errors import PumpflowError
 from pumpflow.settings.project import Fleet, Project
-
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 @dataclass
@@ -32,7 +30,7 @@ class Runner:
         names = Names(fleet)
         if names(stage) not in self._jobs:
             self._jobs[names(stage)] = self.definitions.resolve_job_def(names(stage))
-        config = QUIET | (backfill_config(names, **backfill) if backfill else {})
+        config = run_config(names, **backfill)
         self._jobs[names(stage)].execute_in_process(config, self.instance, partition_key=unit)
 
 

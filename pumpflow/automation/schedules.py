@@ -5,6 +5,7 @@ from typing import Any
 import dagster as dg
 
 from pumpflow.assets.naming import Names
+from pumpflow.automation.jobs import run_config
 from pumpflow.pipeline.survey import Survey
 from pumpflow.resources.store import Store
 
@@ -28,6 +29,6 @@ def retraining_schedule(names: Names, job: Any) -> dg.ScheduleDefinition:
             return dg.SkipReason("no recording is ingested with these settings yet")
         if not survey.to_retrain or survey.is_trained(describe_training_set(survey)[0].fingerprint):
             return dg.SkipReason("the training set has not changed")
-        return dg.RunRequest()
+        return dg.RunRequest(run_config=run_config(names))
 
     return retraining

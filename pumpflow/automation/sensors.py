@@ -9,7 +9,7 @@ import dagster as dg
 
 from pumpflow.assets.naming import Names
 from pumpflow.automation.instance import live_runs
-from pumpflow.automation.jobs import backfill_config
+from pumpflow.automation.jobs import run_config
 from pumpflow.pipeline.survey import Survey
 from pumpflow.resources.store import Store
 
@@ -38,60 +38,64 @@ class Attempts:
         self.now[name] = [work, self.now[name][1] + 1 if name in self.now else 1, time.time()]
 
 
-def new_data_sensor(names: Names, jobs: list[Any]) -> dg.SensorDefinition:
+def due_runs(
+    survey: Survey, running: set[tuple[str, str | None]], attempts: Attempts
+) -> list[tuple[str, str | None]]:
+    """The stages to run now, each with its unit. `running` holds those that are queued or under way."""
+    due: list[tuple[str, str | None]] = []
+
+    def request(stage: str, unit: str | None, work: str, has_room: bool) -> None:
+        name = f"{stage}/{unit or ''}"
+        if attempts.is_due(name, work) and has_room and (stage, unit) not in running:
+            attempts.count(name, work)
+            due.append((stage, unit))
+
+    ingesting = sum(stage == "ingest" for stage, _ in running)
+    for unit in sorted(survey.to_ingest, key=survey.is_new):
+        request("ingest", unit, survey.to_ingest[unit], ingesting + len(due) < MOST_IN_FLIGHT)
+    if survey.to_retrain and survey.cannot_wait and survey.labels_hold_still:
+        request("retrain", None, survey.training_inputs, not ingesting and not due)
+    if survey.to_diagnose:
+        request("diagnose", None, survey.to_diagnose, True)
+    return due
+
+
+def new_data_sensor(names: Names, jobs: dict[str, Any]) -> dg.SensorDefinition:
+    stages = {job.name: stage for stage, job in jobs.items()}
+
     @dg.sensor(
         name=names("new_data"),
-        jobs=jobs,
-        minimum_interval_seconds=INTERVAL_S,
+        jobs=list(jobs.values()),
+        minimum_interval_seconds=round(min(INTERVAL_S, 1 + names.fleet.project.settings.settle_s)),
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def new_data(context: dg.SensorEvaluationContext, pumpflow_store: Store) -> dg.SensorResult:
         """Ingests the units whose files have changed, retrains when labels or settings have, and diagnoses."""
         store = pumpflow_store.fleet(names.fleet.name)
-        settle_s = store.fleet.project.settings.settle_s
-        live = live_runs(context.instance, store.fleet.project)
-        running = {(run.job_name, run.tags.get("dagster/partition")) for run in live}
-        survey = Survey(store, settle_s)
+        survey = Survey(store, store.fleet.project.settings.settle_s)
+        runs = [run for run in live_runs(context.instance, store.fleet.project) if run.job_name in stages]
+        running = {(stages[run.job_name], run.tags.get("dagster/partition")) for run in runs}
         attempts = Attempts(json.loads(context.cursor or "{}"))
-        requests: list[dg.RunRequest] = []
-
-        def request(
-            stage: str, work: str, unit: str | None = None, *, room: bool = True, **more: Any
-        ) -> None:
-            name = f"{stage}/{unit or ''}"
-            if attempts.is_due(name, work) and room and (names(stage), unit) not in running:
-                attempts.count(name, work)
-                requests.append(dg.RunRequest(job_name=names(stage), partition_key=unit, **more))
-
-        ingesting = sum(job == names("ingest") for job, _ in running)
-        for unit in sorted(survey.to_ingest, key=survey.is_new):
-            room = ingesting + len(requests) < MOST_IN_FLIGHT
-            request(
-                "ingest",
-                survey.to_ingest[unit],
-                unit,
-                room=room,
-                run_config=backfill_config(names, settle_s=settle_s),
+        requests = [
+            dg.RunRequest(
+                job_name=names(stage),
+                partition_key=unit,
+                run_config=run_config(names, settle_s=survey.settle_s) if unit else run_config(names),
             )
-        if survey.to_retrain and survey.cannot_wait and survey.labels_hold_still:
-            request("retrain", survey.training_inputs, room=not ingesting and not requests)
-        if survey.to_diagnose:
-            request("diagnose", survey.to_diagnose)
-
-        units = {*survey.top.units, *survey.to_ingest}
+            for stage, unit in due_runs(survey, running, attempts)
+        ]
+        units = {*survey.top.units, *survey.to_ingest, *(unit for _, unit in running if unit)}
         known = set(context.instance.get_dynamic_partitions(names("units")))
-        busy = {unit for _, unit in running}
-        changes = [names.units.build_add_request(sorted(units - known))] if units - known else []
-        gone = (
-            [names.units.build_delete_request(sorted(known - units - busy))] if known - units - busy else []
+        added = [names.units.build_add_request(sorted(units - known))] if units - known else []
+        gone = [names.units.build_delete_request(sorted(known - units))] if known - units else []
+        waiting = (
+            f"under way, or failed: {', '.join(list(attempts.now)[:10])}" if attempts.now else "nothing new"
         )
         return dg.SensorResult(
             run_requests=requests,
-            dynamic_partitions_requests=[*changes, *gone],
+            dynamic_partitions_requests=[*added, *gone],
             cursor=json.dumps(attempts.now),
-            skip_reason=None
-            if requests
-            else f"{len(survey.to_ingest)} units are being ingested or have failed",
+            skip_reason=None if requests else waiting,
         )
 
     return new_data

@@ -30,11 +30,10 @@ def diagnose(
     def judge(file: str) -> list[Diagnosis]:
         try:
             return model.diagnose(file, unit=unit)
-        except (PumpflowError, OSError) as error:
+        except PumpflowError as error:
             unread.append(file)
-            cause = str(getattr(error, "strerror", None) or error)
-            warn(f"error: {file}: {cause}")
-            return [Diagnosis(0, BAD_DATA, None, 0.0, None, cause, None, model.version)]
+            warn(f"error: {error}")
+            return [Diagnosis(0, BAD_DATA, None, 0.0, None, str(error), None, model.version)]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for file, found in zip(files, pool.map(judge, files), strict=True):

@@ -64,17 +64,32 @@ class Session:
         survey = Survey(store)
         for name in survey.top.strays:
             warn(f"{fleet.recordings / name} is not used: recordings go in a folder a unit")
-        if units := [unit for unit in survey.to_ingest if not only or unit in only]:
+        units = [unit for unit in survey.to_ingest if not only or unit in only]
+        if units:
             self.runner.add_units(fleet, sorted({*survey.top.units, *units}))
-            for unit in self.progress.track(units, description=f"{fleet.name}: ingesting units"):
-                with self._task_bar(unit):
-                    self._run(fleet, "ingest", unit, since=since, until=until)
+            self._ingest(fleet, units, since, until)
             survey = Survey(store)
-        for stage in ("retrain", "diagnose"):
-            if survey.to_retrain if stage == "retrain" else survey.to_diagnose:
-                bar = self.progress.add_task(f"{fleet.name}: {stage.rstrip('e')}ing", total=1)
-                self._run(fleet, stage)
-                self.progress.advance(bar)
+        # A file grew while it was read, or the daemon's run on the same unit left out one that is still young.
+        again = [
+            unit for unit in units if unit in survey.to_ingest and f"{fleet.name}/{unit}" not in self.failures
+        ]
+        if again and not since and not until:
+            self._ingest(fleet, again, None, None)
+            survey = Survey(store)
+        if survey.to_retrain:
+            self._run_with_bar(fleet, "retrain", "retraining")
+        if survey.to_diagnose:
+            self._run_with_bar(fleet, "diagnose", "diagnosing")
+
+    def _ingest(self, fleet: Fleet, units: list[str], since: str | None, until: str | None) -> None:
+        for unit in self.progress.track(units, description=f"{fleet.name}: ingesting units"):
+            with self._task_bar(unit):
+                self._run(fleet, "ingest", unit, since=since, until=until)
+
+    def _run_with_bar(self, fleet: Fleet, stage: str, doing: str) -> None:
+        bar = self.progress.add_task(f"{fleet.name}: {doing}", total=1)
+        self._run(fleet, stage)
+        self.progress.advance(bar)
 
     def _run(self, fleet: Fleet, stage: str, unit: str | None = None, **backfill: object) -> None:
         runner = self.runner

@@ -27,10 +27,12 @@ _FLEETS = f"""
 [fleets.{PUMPS}]
 kind = "vibration"
 recipe = "paper"  # EEMD, IMF energies, KPCA, LVQ
+note = "All of this data is simulated."
 
 [fleets.{ENGINES}]
 kind = "snapshot"
 recipe = "paper"  # KPCA, LS-SVM
+note = "All of this data is simulated."
 """
 
 History = tuple[tuple[str, int], ...]

@@ -7,6 +7,7 @@ import pytest
 import pumpflow
 from pumpflow.automation import instance as instances
 from pumpflow.automation import sensors
+from pumpflow.automation.instance import open_instance
 from pumpflow.automation.jobs import project_tag
 from pumpflow.errors import PumpflowError
 from pumpflow.resources.store import run_lock
@@ -18,22 +19,22 @@ class Daemon:
     """Ticks a plant's sensor and schedule, and launches nothing."""
 
     def __init__(self, plant):
-        self.plant, self.cursor, self.instance = plant, None, dg.DagsterInstance.ephemeral()
+        self.plant, self.cursor, self.instance = plant, None, open_instance(plant.store.fleet.project)
         self.definitions = pumpflow.build_definitions(plant.folder)
 
     def tick(self):
-        context = dg.build_sensor_context(self.instance, self.cursor, definitions=self.definitions)
-        self.result = self.definitions.resolve_sensor_def("pumps_new_data").evaluate_tick(context)
+        given = {"definitions": self.definitions, "resources": self.definitions.resources}
+        with dg.build_sensor_context(
+            cursor=self.cursor, instance_ref=self.instance.get_ref(), **given
+        ) as context:
+            self.result = self.definitions.resolve_sensor_def("pumps_new_data").evaluate_tick(context)
         self.cursor = self.result.cursor
         return [(run.job_name.removeprefix("pumps_"), run.partition_key) for run in self.result.run_requests]
 
     def scheduled(self):
-        context = dg.build_schedule_context(
-            self.instance, repository_def=self.definitions.get_repository_def()
-        )
-        return bool(
-            self.definitions.resolve_schedule_def("pumps_retraining").evaluate_tick(context).run_requests
-        )
+        schedule = self.definitions.resolve_schedule_def("pumps_retraining")
+        with dg.build_schedule_context(self.instance, resources=self.definitions.resources) as context:
+            return bool(schedule.evaluate_tick(context).run_requests)
 
     def start(self, unit):
         tags = project_tag(self.plant.store.fleet.project) | {"dagster/partition": unit}

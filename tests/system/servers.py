@@ -7,7 +7,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 
-PATIENCE_S = 240
+PATIENCE_S = 150
 
 
 def free_port():
@@ -20,7 +20,7 @@ def wait_for(condition, process=None):
     while not (found := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
         assert process is None or process.poll() is None, f"{process.args} ended"
-        time.sleep(0.02)
+        time.sleep(0.2)
     return found
 
 

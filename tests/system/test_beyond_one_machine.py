@@ -110,7 +110,9 @@ def test_recordings_and_store_on_s3_with_a_cluster(tmp_path, undisturbed, s3, cl
 
 @pytest.fixture
 def postgres():
-    programs = Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))).parent
+    programs = (
+        Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))).resolve().parent
+    )
     port, user = free_port(), "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
     with tempfile.TemporaryDirectory() as data, ExitStack() as stack:
         if user:

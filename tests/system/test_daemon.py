@@ -1,6 +1,7 @@
 import json
 import signal
 import urllib.request
+from contextlib import ExitStack
 
 from tests.plant import COMMAND, UNITS, assert_same_results
 from tests.system.servers import free_port, running, wait_for
@@ -28,9 +29,13 @@ def test_the_daemon_takes_a_dropped_file_to_its_verdict_and_shares_a_unit_with_t
     trained.invoke("run")
     port = free_port()
 
-    def sensor_runs(job):
-        runs = ask(port)["runsOrError"]["results"]
-        return [r["status"] for r in runs if r["jobName"] == job and "dagster/sensor_name" in str(r["tags"])]
+    def runs(partition, status):
+        tag = {"key": "dagster/partition", "value": partition}
+        return [
+            run
+            for run in ask(port)["runsOrError"]["results"]
+            if tag in run["tags"] and run["status"] == status
+        ]
 
     with running(*COMMAND, "ui", trained.folder, "--port", port, port=port, stop=signal.SIGINT) as ui:
         shown = ask(port)
@@ -43,14 +48,14 @@ def test_the_daemon_takes_a_dropped_file_to_its_verdict_and_shares_a_unit_with_t
         assert trained.units()["P-new"].standing.verdict == "worn"
 
         dropped.unlink()
-        with trained.store.lock("unit", "P-1"):  # both runs queue here, so that they do meet
+        with ExitStack() as lock:  # both runs queue at the unit's lock, so that they do meet
+            lock.enter_context(trained.store.lock("unit", "P-1"))
             for path in held_back:
                 path.rename(trained.path(f"P-1/{path.name}"))
-            cli = running(*COMMAND, "run", trained.folder)
-            process = cli.__enter__()
-            wait_for(lambda: sensor_runs("pumps_ingest").count("STARTED"), ui)
-        assert process.wait() == 0
-        cli.__exit__(None, None, None)
-        wait_for(lambda: set(sensor_runs("pumps_ingest")) == {"SUCCESS"}, ui)
+            with running(*COMMAND, "run", trained.folder) as cli:
+                wait_for(lambda: len(runs(partition="P-1", status="STARTED")) == 2, cli)
+                lock.close()
+                assert cli.wait() == 0
+        wait_for(lambda: len(runs(partition="P-1", status="SUCCESS")) == 3, ui)
     assert set(trained.diagnoses().unit) == set(UNITS)
     assert_same_results(trained, undisturbed)
