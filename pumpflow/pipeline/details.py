@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pumpflow.diagnoser import Diagnoser
-from pumpflow.errors import PumpflowError
+from pumpflow.errors import PumpflowError, RecordingError
 from pumpflow.pipeline.waveforms import Source, channel_names, fetch_waveform, pooled
 from pumpflow.report.health import Detail, Reading, Vibration
 from pumpflow.report.standing import LATEST
@@ -102,6 +102,8 @@ class Details:
                 [places.get(key, -1) for key in zip(rows.recording, rows.row.tolist(), strict=True)], int
             )
             values[place[place >= 0]] = rows.values[place >= 0]
+        if np.isnan(values[-1]).any():
+            raise RecordingError("it has changed since it was judged")
         healthy, none = self._diagnoser.model.healthy_range(unit), np.full(len(names), np.nan)
         return Sensors(names, values, *((healthy.low, healthy.high) if healthy else (none, none)))
 

@@ -16,7 +16,7 @@ from pumpflow.pipeline.details import Details
 from pumpflow.pipeline.status import FleetStatus, Reported, fleet_status
 from pumpflow.pipeline.waveforms import Source, fetch_waveform
 from pumpflow.report.evaluation import Change, Example, Promotion, Review, evaluation_page
-from pumpflow.report.health import Drawn, Health, draw_unit, health_csv, health_page, points_for
+from pumpflow.report.health import Drawn, Health, draw_unit, health_csv, health_page
 from pumpflow.settings.base import NORMAL
 from pumpflow.store import models
 from pumpflow.store.diagnoses import Diagnosed
@@ -48,7 +48,7 @@ def write_health_report(store: FleetStore) -> FleetStatus:
             status.diagnosed,
             status.units,
         )
-        drawn = partial(_drawn, store, cache(partial(Details, store)), zone, points_for(len(status.units)))
+        drawn = partial(_drawn, store, cache(partial(Details, store)), zone)
         write_bytes(fleet.reports / "health.html", health_page(health, drawn).encode())
         write_bytes(fleet.reports / "health.csv", health_csv(health))
         write_record(store.reported, Reported(digest=status.digest))
@@ -56,7 +56,7 @@ def write_health_report(store: FleetStore) -> FleetStatus:
 
 
 def _drawn(
-    store: FleetStore, details: Callable[[str], Details], zone: ZoneInfo, points: int, unit: str
+    store: FleetStore, details: Callable[[str], Details], zone: ZoneInfo, unit: str, points: int
 ) -> Drawn | None:
     note = read_note(store.diagnoses(unit), Diagnosed)
     if note is None:
@@ -110,7 +110,7 @@ def _promotion(store: FleetStore, card: Card) -> Promotion:
     return Promotion(
         passed=decision.passed,
         reason=decision.reason,
-        serving=due and due.version,
+        serving=due.version if due else None,
         pinned=bool(due and due.pinned),
         against=decision.against,
         changed=decision.changed_verdicts,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.floating]
 
-_DECADES = 6
+_DECADES = 5
 """The most that a logarithmic axis spans. What lies below is drawn on its floor."""
 _CALENDAR = (
     ("m", 60, (1, 5, 15, 30), "%H:%M"),

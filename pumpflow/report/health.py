@@ -8,7 +8,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import datetime, tzinfo
 
 from pumpflow.report import unit_charts
@@ -18,7 +18,9 @@ from pumpflow.report.unit_charts import History, Sensors, Waveform
 
 CHART_BYTES = 17_500_000
 """Once the charts have taken this much, the remaining units, which are the healthiest, go without."""
-_SMALL_FLEET = 300
+_FINE, _COARSE = 480, 110
+"""The points of a line. A large fleet is drawn coarsely, but for its worst units, so that a thousand fit."""
+_SMALL_FLEET, _WORST = 300, 25
 
 LEVEL_KEYS: dict[Level, tuple[str, str]] = {
     "alarm": ("▲", "a known fault, more than once"),
@@ -74,10 +76,11 @@ class Detail:
 
 @dataclass(frozen=True)
 class Drawn:
-    """A unit's markup: for its row of the list, and for its own section."""
+    """A unit's markup: the first for its row of the list, the others for its own section."""
 
     sparkline: str
-    section: str
+    readings: str
+    charts: str
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,6 @@ class Health:
     """Worst first."""
 
 
-def points_for(units: int) -> int:
-    """How finely lines are drawn: coarsely enough in a large fleet that a thousand units all have charts."""
-    return 480 if units <= _SMALL_FLEET else 110
-
-
 def draw_unit(detail: Detail, zone: tzinfo, points: int) -> Drawn:
     signals, charts = detail.signals, [unit_charts.trends(detail.history, zone, points)]
     if isinstance(signals, Vibration):
@@ -106,28 +104,30 @@ def draw_unit(detail: Detail, zone: tzinfo, points: int) -> Drawn:
             charts.append(chart(signals.latest, channel, points, signals.healthy))
     elif signals:
         charts.append(unit_charts.sensor_strips(signals, points))
-    section = render(
-        "unit.html",
+    figures = render(
+        "unit_charts.html",
         zone,
-        detail=detail,
+        missing=detail.missing,
         charts=charts,
         vibration=signals if isinstance(signals, Vibration) else None,
         sensors=signals if isinstance(signals, Sensors) else None,
         most_sensors=unit_charts.MOST_SENSORS,
     )
-    return Drawn(str(unit_charts.sparkline(detail.history).markup()), section)
+    readings = render("unit_readings.html", zone, readings=detail.readings, snapshots=not detail.history.rms)
+    return Drawn(str(unit_charts.sparkline(detail.history).markup()), readings, figures)
 
 
-def health_page(health: Health, drawn: Callable[[str], Drawn | None]) -> str:
-    """`drawn` gives a unit's markup from its name. It is asked for no more units than the page has room for."""
+def health_page(health: Health, drawn: Callable[[str, int], Drawn | None]) -> str:
+    """`drawn` gives a unit's markup from its name and the points of a line, as far as the page has room."""
     sections: dict[str, Drawn] = {}
     size = without = 0
-    for unit in health.units:
+    for rank, unit in enumerate(health.units):
+        points = _FINE if len(health.units) <= _SMALL_FLEET or rank < _WORST else _COARSE
         if unit.standing and size > CHART_BYTES:
             without += 1
-        elif unit.standing and (found := drawn(unit.unit)):
+        elif unit.standing and (found := drawn(unit.unit, points)):
             sections[unit.unit] = found
-            size += len(found.sparkline) + len(found.section)
+            size += sum(len(part.encode()) for part in astuple(found))
     return render(
         "health.html",
         health.zone,

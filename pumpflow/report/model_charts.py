@@ -89,9 +89,11 @@ def plane(classes: Sequence[str], found: "Plane") -> Drawing:
     plot = _with_legend(classes, linear(found.xs, "component 1"), linear(found.ys, "component 2"))
     plot.regions(found.regions, [colour_of(kind) for kind in range(len(classes))], "wash")
     for kind in range(len(classes)):
-        plot.marks(*found.points[found.point_classes == kind].T, kind, 2.5)
+        x, y = found.points[found.point_classes == kind].T
+        plot.marks(x, y, kind, 2.5)
     for kind in range(len(classes)):
-        plot.marks(*found.prototypes[found.prototype_classes == kind].T, kind, 6.5, "key")
+        x, y = found.prototypes[found.prototype_classes == kind].T
+        plot.marks(x, y, kind, 5.5, "key")
     return plot.drawing
 
 

@@ -17,7 +17,8 @@ from pumpflow.report.axes import Axis, Floats
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
 INK, GREY, WHITE = "#1d2630", "#8b959f", "#fff"
-COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PINK, INK, SKY)
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PINK, INK, SKY, "#882255", "#999933", "#332288")
+"""The last three are Paul Tol's."""
 SHAPES = (
     "m-1 0a1 1 0 0 0 2 0a1 1 0 0 0-2 0z",
     "m0-1.2l1.15 2h-2.3z",
@@ -26,7 +27,7 @@ SHAPES = (
     "m0 1.2l1.15-2h-2.3z",
     "m-.4-1.2h.8v.8h.8v.8h-.8v.8h-.8v-.8h-.8v-.8h.8z",
 )
-"""Six shapes against seven colours: 42 classes pass before a pair repeats."""
+"""Six shapes against ten colours: 30 classes pass before a pair repeats."""
 
 LETTER = 6.4
 """The mean width of a letter in the widest of the usual fonts."""
@@ -42,7 +43,7 @@ svg .mid{{text-anchor:middle}} svg .end{{text-anchor:end}}
 svg .grid{{stroke:#e3e7eb}} svg .dash{{stroke-dasharray:6 8}} svg .dot{{stroke-width:8}}
 svg .solid,svg .area,svg .wash,svg .mark,svg .key{{fill:currentColor}}
 svg .area,svg .wash,svg .mark{{stroke:none}} svg .wash{{opacity:.2}} svg .mark{{opacity:.75}}
-svg .key{{stroke:{WHITE};stroke-width:.25}}
+svg .solid{{fill-opacity:.45}} svg .key{{stroke:{WHITE};stroke-width:.25}}
 """)
 
 
@@ -145,7 +146,9 @@ class Plot:
         if len(x) > most:
             starts = _columns(x, most // 2)
             highest, lowest = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
-            x = np.minimum.reduceat(x, starts) / 2 + np.maximum.reduceat(x, starts) / 2
+            # From the first column's first point to the last one's last, so that the line keeps its ends.
+            onward = np.linspace(0, 1, len(starts))
+            x = (1 - onward) * x[starts] + onward * np.maximum.reduceat(x, starts)
             self.drawing.path(_moves(np.r_[x, x[::-1]], np.r_[highest, lowest[::-1]]) + "z", "solid", colour)
         elif len(x):
             self.drawing.path(_moves(x, y), style, colour)

@@ -155,7 +155,7 @@ def spectra(latest: Waveform, channel: int, points: int, healthy: Waveform | Non
         found = [each.amplitudes(of) for each in (latest, healthy) if each]
         hz, curves = found[0][0], np.array([amplitudes[channel] for _, amplitudes in found])
         if of is spectrum:
-            y = logarithmic([curves.max(), np.quantile(curves, 0.05, axis=1).min()], "Spectrum")
+            y = logarithmic([curves.max(), np.quantile(curves, 0.25, axis=1).min() / 3], "Spectrum")
         else:
             y = linear([0, curves.max()], "Envelope spectrum", margin=0.05)
         plot = Plot(
@@ -165,7 +165,7 @@ def spectra(latest: Waveform, channel: int, points: int, healthy: Waveform | Non
         if healthy:
             plot.peaks(hz, curves[1], points, healthy=True)
         plot.peaks(hz, curves[0], points)
-        drawing.text(plot.right, top + 9, f"highest at {number(hz[curves[0].argmax()])} Hz", "end")
+        drawing.text(plot.right, top + 9, _highest_lines(hz, curves[0]), "end")
     return drawing
 
 
@@ -177,20 +177,21 @@ def sensor_strips(sensors: Sensors, points: int) -> Drawing:
         order = np.argsort(-outside / span, kind="stable")[:MOST_SENSORS]
     columns = 4 if len(order) > 9 else 3
     rows = math.ceil(len(order) / columns)
-    width, height = 2 * _WIDTH / columns, np.clip(_HEIGHT / rows, 58, 150)
+    width, height = 2 * _WIDTH / columns, np.clip(_HEIGHT / rows, 68, 160)
     drawing = Drawing(2 * _WIDTH, rows * height, "sensors against their healthy range")
     x = np.arange(len(sensors.values))
     for place, i in enumerate(order):
         left, top = place % columns * width + 14, place // columns * height
         values, low, high = sensors.values[:, i], sensors.low[i], sensors.high[i]
         y = linear(np.r_[values, low, high])
-        plot = Plot(drawing, left, top + 18, left + width - 18, top + height - 8, linear(x), y)
+        plot = Plot(drawing, left, top + 18, left + width - 18, top + height - 21, linear(x), y)
         resolution = (y.high - y.low) / 20
         latest = number(last[i], resolution)
         if outside[i] > 0:
             latest += " ▲" if last[i] > high else " ▼"
         if np.isfinite(span[i]):
             plot.band(low, high)
+            drawing.text(left, plot.bottom + 8, f"{number(low, resolution)} to {number(high, resolution)}")
         plot.line(x, values, points // 2, colour=VERMILION * bool(outside[i] > 0), dots=len(x) < 10)
         drawing.text(left, top + 9, shorten(sensors.names[i], width - 24 - LETTER * len(latest)), "head")
         drawing.text(plot.right, top + 9, latest, "end")
@@ -215,8 +216,16 @@ def _rms(place: Plot, x: Floats, rms: dict[str, Floats], points: int) -> None:
         plot.drawing.text(left + 11, plot.top - 11, shorten(name, room - 14))
 
 
+def _highest_lines(hz: Floats, amplitudes: Floats) -> str:
+    """The frequencies to hold against those of the shaft, the pistons and the bearings."""
+    padded = np.pad(amplitudes, 1)
+    tops = np.flatnonzero((amplitudes > padded[:-2]) & (amplitudes >= padded[2:]))
+    highest = tops[np.argsort(-amplitudes[tops])[:3]]
+    return f"highest: {', '.join(map(number, hz[highest]))} Hz" if len(highest) else ""
+
+
 def _health_axis(index: Floats) -> Axis:
-    title, highest = "Health index", np.nanmax(index)
+    title, highest = "Health index", float(np.nanmax(index))
     return (
         logarithmic([0.3, highest], title) if highest > 8 else linear([0, 1.2, highest], title, margin=0.08)
     )
