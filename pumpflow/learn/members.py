@@ -77,10 +77,10 @@ PLANS: dict[Kind, tuple[Plan, ...]] = {
         Plan("IMF energy shares", {"share": 1}, "means", prior=0.3, shrinkage=0.3),
     ),
     "snapshot": (
-        Plan("the sensors", _SENSORS, "means", prior=0.5, shrinkage=1e-6),
-        Plan("the sensors, hardly whitened", _SENSORS, "means", prior=1, shrinkage=1),
-        Plan("the sensors", _SENSORS, "lssvm", prior=2, shrinkage=1e-6, others=0.3, gamma=1),
-        Plan("the sensors, less whitened", _SENSORS, "lssvm", prior=1, shrinkage=1e-2, others=0.6, gamma=1),
+        Plan("whitened sensors", _SENSORS, "lssvm", prior=3, shrinkage=1e-6, others=0.3, gamma=1),
+        Plan("partly whitened sensors", _SENSORS, "lssvm", prior=1, shrinkage=1e-2, others=0.6, gamma=1),
+        Plan("scaled sensors", _SENSORS, "lssvm", prior=1, shrinkage=3, others=1, gamma=0.5),
+        Plan("whitened sensors", _SENSORS, "means", prior=0.3, shrinkage=1e-6),
     ),
 }
 

@@ -19,8 +19,6 @@ VERSION = versions.FEATURES
 Floats = NDArray[np.floating]
 
 _BANDS_AN_OCTAVE, _LINES_AN_OCTAVE, _DEPTHS_AN_OCTAVE = 6, 8, 2
-_CARRIERS = np.linspace(0.1, 0.75, 4)
-"""Where each demodulated band starts, against the Nyquist frequency. Each spans a quarter of that."""
 _ABOVE_FLOOR, _FAINT = 1.5, 0.05
 """An envelope line is the depth of modulation beyond this multiple of the floor; much below 5 %, it is none."""
 _QUIET = 1e-6
@@ -62,7 +60,7 @@ def spectrum(x: ArrayLike, rate_hz: float) -> tuple[Floats, Floats]:
 def envelope_spectrum(x: ArrayLike, rate_hz: float) -> tuple[Floats, Floats]:
     """Frequencies in Hz and the envelope's amplitude at each: the mean of four demodulated bands."""
     x = np.asarray(x)
-    amplitudes = _demodulate(x)[0].mean(-2)
+    amplitudes = _demodulate(x, rate_hz)[0].mean(-2)
     return np.arange(amplitudes.shape[-1]) * rate_hz / x.shape[-1], amplitudes
 
 
@@ -84,7 +82,7 @@ def extract(windows: Floats, imfs: Floats, rate_hz: float, recipe: Literal["auto
         # A tone of frequency f has a mean squared step of 4 sin²(πf / rate) times its power.
         sine = np.sqrt(_mean_product(steps, steps) / (4 * power))
         x2 = x * x
-        envelopes, carriers = _demodulate(x)
+        envelopes, carriers = _demodulate(x, rate_hz)
         depths = envelopes / (carriers + _FLOOR)
         lines = np.maximum(np.mean(depths - _ABOVE_FLOOR * _floor(depths), -2), 0)
         parts += [
@@ -161,14 +159,16 @@ def _taper(samples: int) -> Floats:
     return (np.sin(np.pi * np.arange(samples) / samples) ** 2 * 4 / samples).astype(np.float32)
 
 
-def _demodulate(x: Floats) -> tuple[Floats, Floats]:
+def _demodulate(x: Floats, rate_hz: float) -> tuple[Floats, Floats]:
     """Each band's envelope spectrum, (..., bands, lines), and its mean envelope, (..., bands, 1).
 
     Impacts ring at resonances that differ from part to part, so no one band can be trusted to hold them.
+    Four bands, each a quarter of the spectrum, cover it from above the shaft's harmonics to its top.
     """
     samples = x.shape[-1]
     width = max(samples // 8, 1)
-    bands = np.fft.rfft(x)[..., (_CARRIERS[:, None] * (samples // 2)).astype(np.intp) + np.arange(width)]
+    starts = np.linspace(min(0.05, 1000 / rate_hz), 0.375, 4) * samples
+    bands = np.fft.rfft(x)[..., starts.astype(np.intp)[:, None] + np.arange(width)]
     # Any length spans the same time, so the lines stay in place, and a power of two is the quickest.
     envelopes = np.abs(np.fft.ifft(bands, 2 << width.bit_length(), norm="forward")) * (2 / samples)
     return spectrum(envelopes, 1)[1][..., : samples // 8 + 1], envelopes.mean(-1, keepdims=True)
