@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers import cells, limits
-from pumpflow.readers.clock import Clock
+from pumpflow.readers.clock import Clock, stated_rate
 from pumpflow.readers.columns import choose, listed
 from pumpflow.readers.recording import Recording
 from pumpflow.readers.roles import TimeColumn, assign_roles, time_column
@@ -19,6 +19,7 @@ from pumpflow.settings.reading import ReadOptions
 
 _WHY_SKIPPED = {
     "time": "time",
+    "rate": "the sample rate",
     "label": "labels",
     "identifier": "an identifier or a counter",
     "ignored": "named in the setting ignore",
@@ -69,7 +70,12 @@ def assemble(table: Table, kind: Kind, options: ReadOptions) -> Recording:
         skipped=(*table.skipped, *(why for i, why in skipped.items() if i not in chosen)),
     )
     if kind == "vibration":
-        rate = _sample_rate(table, time, clock, options, findings)
+        notes = (
+            f"{table.headings[i]} {cells.as_text(first[i][0])}"
+            for i, role in enumerate(roles)
+            if role == "rate"
+        )
+        rate = _sample_rate(table.sample_rate_hz or stated_rate(notes), time, clock, options, findings)
         recording = replace(recording, sample_rate_hz=rate, gaps=clock.gaps)
     return replace(recording, findings=tuple(findings))
 
@@ -103,9 +109,8 @@ def _without_verdicts(labels: NDArray[np.object_], findings: list[str]) -> NDArr
 
 
 def _sample_rate(
-    table: Table, time: TimeColumn | None, clock: Clock, options: ReadOptions, findings: list[str]
+    stated: float | None, time: TimeColumn | None, clock: Clock, options: ReadOptions, findings: list[str]
 ) -> float | None:
-    stated = table.sample_rate_hz
     if time is None or time.is_counter:
         return stated or options.sample_rate_hz
     shown = clock.rate

@@ -111,13 +111,14 @@ def numbers(column: NDArray[Any], decimal: str = ".") -> NDArray[Any]:
 def as_text(cell: object) -> str:
     """A typed cell as a person would write it: 7.0 is "7", and a missing value is empty."""
     if isinstance(cell, float):
-        return "" if math.isnan(cell) else repr(cell).removesuffix(".0")
+        return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
     return "" if cell is None else str(cell).strip()
 
 
 def tidy_label(text: str) -> str:
     """A label in lower case with single spaces; empty where the cell only marks a missing one."""
     label = " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").lower().split()).rstrip(". ")
+    label = re.sub(r"^(\d+)\.0$", r"\1", label)  # a class number that pandas has made a float
     return "" if label in MISSING and label != "none" else label
 
 

@@ -13,7 +13,7 @@ from pumpflow.readers.units import in_seconds, is_unit
 
 _NEIGHBOURS = 16
 _VALUE = (
-    r"(?![a-z])[\s_]*(?:in )?[\[(]?(?P<before>[a-zµμ/]{1,12})?[\])]?[\s:=;]*"
+    r"(?![a-z])[\s_]*(?:in )?[\[(]?(?P<before>[a-zµμ/]{1,12})?[\])]?[\s:=;,]*"
     r"(?P<value>\.?\d[\d.,]*(?:e[+-]?\d+)?(?: \d{3}(?!\d))?)\s*[\[(]?(?P<after>[a-zµμ/]+)?"
 )
 _RATE = re.compile(

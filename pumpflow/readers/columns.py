@@ -10,15 +10,15 @@ from pumpflow.errors import RecordingError
 from pumpflow.readers.units import in_seconds, is_unit, tidy_unit
 from pumpflow.settings.reading import ReadOptions
 
-Role = Literal["channel", "time", "label", "identifier", "ignored"]
+Role = Literal["channel", "time", "rate", "label", "identifier", "ignored"]
 
 _MACHINE = r"unit|engine|eng|pump|machine|asset|equipment|device|motor|serial|esn|sn|s n|tail"
 _NUMBER = r"(?: ?(?:id|no|nr|num|number|name|serial(?: no| number)?|sn|index|idx|count|counter))"
 _UNIT_COLUMN = re.compile(rf"(?:{_MACHINE}){_NUMBER}?")
 _IDENTIFIER = re.compile(
     rf"(?:{_MACHINE}|run|cycle|flight|test|record|row|sample|scan|point|batch|seq|sequence|frame)s?{_NUMBER}?"
-    r"|(?:.* )?(?:id|index level \d+|counter)|index|idx|no|nr|number|#|unnamed \d+|level 0"
-    r"|(?:time in|flight|engine|total) cycles?|(?:operating|running|run|engine|flight) hours|hours|[ct]s[no]"
+    r"|(?:.* )?(?:id|index level \d+|counter|serial(?: no| number)?)|index|idx|no|nr|number|#|unnamed \d+|level 0"
+    r"|(?:.* )?(?:cycles|hours)(?: since .*)?|(?:time in|flight|engine) cycle|test point|aircraft|[ct]s[no]"
     # The answer under another name must not become a feature.
     r"|class|target|fault(?: code| class| type)?|condition|rul"
 )
@@ -29,7 +29,8 @@ _TIME = re.compile(
 )
 _BRACKETS = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))|(.*\S)\s+(?:/|in)\s+(\S+)")
 _ACCELERATION_SUFFIX = re.compile(r"(.+?)[_ ](g|mg|mps2|ms2|m_s2|m/s\^?[2²])", re.IGNORECASE)
-_TIME_SUFFIX = re.compile(r"(.+?)([_ /]?)(s|sec|seconds|ms|msec|us|µs|ns|min)", re.IGNORECASE)
+_TIME_SUFFIX = re.compile(r"(t|(?:\w+ )?(?:time|timestamp|elapsed|epoch|zeit)(?: \w+)??)(?: in)? (\w+)")
+_RATE = re.compile(r"sampl(?:e|ing) (?:rate|frequency)(?: hz)?")
 _WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
 _PLACEHOLDER = re.compile(r"(?:column|channel) \d+")
 
@@ -49,10 +50,8 @@ def split_unit(heading: str) -> tuple[str, str | None]:
             return match[1] or match[4], tidy_unit(square or other)
     if match := _ACCELERATION_SUFFIX.fullmatch(heading):
         return heading, tidy_unit(match[2])
-    if (match := _TIME_SUFFIX.fullmatch(heading)) and (
-        (match[1] in "tT" and match[2]) or _TIME.fullmatch(words(match[1]))
-    ):
-        return match[1], tidy_unit(match[3])
+    if (match := _TIME_SUFFIX.fullmatch(words(heading))) and 0 < (in_seconds(match[2]) or 0) <= 60:
+        return match[1], tidy_unit(match[2])
     if len(heading) > 1 and 0 < (in_seconds(heading) or 0) <= 1:  # "seconds" or "ms" alone
         return heading, tidy_unit(heading)
     return heading, None
@@ -61,7 +60,7 @@ def split_unit(heading: str) -> tuple[str, str | None]:
 @lru_cache(maxsize=8192)
 def words(name: str) -> str:
     """A name in lower case, with one space between its words."""
-    return " ".join(re.split(r"[\s_\-./:]+", name.casefold())).strip()
+    return re.sub(r"[\s_\-./:]+|(?<=[a-z]{2})(?=[A-Z])", " ", name).strip().casefold()
 
 
 @lru_cache(maxsize=8192)
@@ -97,6 +96,8 @@ def _role_by_name(name: str) -> Role:
     plain = words(name).removesuffix(" #")
     if plain in ("label", "labels"):
         return "label"
+    if _RATE.fullmatch(plain):
+        return "rate"
     return "time" if _TIME.fullmatch(plain) else "identifier" if _IDENTIFIER.fullmatch(plain) else "channel"
 
 

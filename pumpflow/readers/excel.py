@@ -14,7 +14,6 @@ from pumpflow.readers.table import Table
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
-
 _CORNER = re.compile(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 

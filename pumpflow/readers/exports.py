@@ -92,7 +92,7 @@ def _position(text: str, names: list[str]) -> int:
 
 
 def _evident_column(names: list[str], roles: list[str], block: Block) -> int:
-    found = [i for i, name in enumerate(names) if names_units(name)]
+    found = [i for i, name in enumerate(names) if names_units(name) and roles[i] != "channel"]
     if not found and is_placeholder(names[0]) and (roles[0] == "text" or roles[:2] == ["identifier"] * 2):
         return 0
     if not found:

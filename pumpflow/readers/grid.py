@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from pumpflow.readers import cells, limits, times
 from pumpflow.readers.clock import stated_rate
 from pumpflow.readers.columns import role_of, split_unit
 from pumpflow.readers.table import Block, Table
-from pumpflow.readers.units import in_seconds, is_unit
+from pumpflow.readers.units import in_seconds, is_unit, tidy_unit
 from pumpflow.settings.reading import ReadOptions
 
 Row = list[str]
@@ -22,6 +22,7 @@ NO_TABLE = "it holds no table of numbers"
 _SUMMARY = re.compile(
     r"(?:grand )?(?:totals?|sum|summe|mean|average|avg|min|max|minimum|maximum|std|rms):?", re.I
 )
+_NO_SETTINGS = ReadOptions()
 _UNIT = re.compile(r"\W*(?:(?:vertical|y|engineering)[ _-]?)?units?[\s:=]+(\S+)", re.IGNORECASE)
 _WHEN = re.compile(
     r"\W*(?:(?:start|trigger|measurement|acquisition|recording|test)[ _]?)?"
@@ -89,11 +90,13 @@ def find_head(rows: Iterable[Row], sample: list[Row], spaced: bool = False) -> H
 
     body = len(above)
     above = [row for row in above if not _is_rule(row)]
-    has_units = len(above) > 1 and _is_units(above[-1], measured) and _is_header(above[-2], measured)
+    if len(above) > 2 and not above[-1][0] and _has_units(above[-3], above[-2], measured):
+        above.pop()  # some loggers add a row that says how each column was sampled
+    has_units = len(above) > 1 and _has_units(above[-2], above[-1], measured)
     units = _uncommented(above.pop(), spaced) if has_units else []
     headings: Row = []
     if above and _is_header(above[-1], measured):
-        headings = _headings(_uncommented(above[-1], spaced), ahead[0], width, measured, spaced and not units)
+        headings = _headings(_uncommented(above[-1], spaced), ahead[0], width, measured, spaced)
     if headings:
         above.pop()
     elif 2 * len(measured) <= sum(map(bool, ahead[0])):
@@ -103,18 +106,22 @@ def find_head(rows: Iterable[Row], sample: list[Row], spaced: bool = False) -> H
     while width < len(headings) <= len(units) and cells.is_value(units[len(headings) - 1]):
         notes.append(f"{headings.pop()} {units[len(headings)]}")
     limits.check(len(headings), limits.COLUMNS, "columns")
-    return Head(body, headings + [""] * (width - len(headings)), units, notes, measured)
+    return Head(body, headings or [""] * width, units, notes, measured)
 
 
-def _headings(row: Row, first: Row, width: int, measured: list[int], may_be_title: bool) -> Row:
+def _headings(row: Row, first: Row, width: int, measured: list[int], spaced: bool) -> Row:
     """The headings in the line of words above a body whose first row is `first`; none if it is a title."""
     if _numbers_columns(row) and not any(map(str.isalpha, row[0])):
         return [f"column {i + bool(row[0])}" if cell else "index" for i, cell in enumerate(row)]
     if len(row) == width - 1 and first[0] in ("0", "1") and first[1:] and not first[1].isdigit():
         return ["", *row]  # R leaves its row numbers without a heading
-    if len(row) > measured[-1] and not (may_be_title and len(row) > width):
+    for i, (day, clock) in enumerate(pairwise(first[: len(row) + 1]) if spaced else ()):
+        if ":" in clock and times.is_time(f"{day} {clock}") and not any(map(_is_time, row[i + 1 : i + 2])):
+            return [*row[: i + 1], "time", *row[i + 1 :]]  # one timestamp, split at its space
+    if len(row) > measured[-1] and not (spaced and len(row) > width):
         return row
-    if may_be_title and role_of(split_unit(row[0])[0], ReadOptions()) == "channel":
+    # Decimal commas in a file of commas would also make rows longer than the header, but leave no points.
+    if (spaced or "." in "".join(first)) and not _is_time(row[0]):
         return []
     raise RecordingError(f"its header names {len(row)} columns, but its rows have {width}")
 
@@ -130,7 +137,7 @@ def _shape(sample: list[Row], spaced: bool) -> tuple[int, list[int]]:
         raise RecordingError(NO_TABLE)
     widths = Counter(len(row) for row, _ in found)
     width = max(widths, key=lambda w: (widths[w], w))
-    if spaced and 2 * most <= width and (len(widths) > 1 or 2 * len(found) <= len(rows)):
+    if spaced and 2 * most <= min(widths) and (len(widths) > 1 or 2 * len(found) <= len(rows)):
         raise RecordingError(NO_TABLE)  # prose with a number here and there
     counts = Counter(i for _, values in found for i in values if i < width)
     return width, sorted(i for i, count in counts.items() if 2 * count >= len(found)) or sorted(counts) or [0]
@@ -150,7 +157,7 @@ def _is_comment(row: Row) -> bool:
 def _starts_body(ahead: list[Row], width: int, measured: list[int], above: list[Row]) -> bool:
     """Whether the first of the rows `ahead` is a reading, though perhaps a faulty one."""
     row, following = ahead[0], [row for row in ahead[1:] if row]
-    if not row or _is_comment(row):
+    if not row or _is_comment(row) or (row[0][:1].isalpha() and stated_rate([" ".join(row)])):
         return False
     values, text = _tally(row, measured)
     previous = next(filter(None, reversed(above)), [])
@@ -164,7 +171,8 @@ def _starts_body(ahead: list[Row], width: int, measured: list[int], above: list[
         clean_below = not any(_tally(later, measured)[1] for later in following[:1])
         return under_header and values >= text and clean_below and not _is_units(row, measured)
     # A short line of numbers, with a header still to come, is part of the preamble.
-    return not ((len(row) < width or text) and any(_is_header(later, measured) for later in following))
+    doubtful = len(row) < width or text or not (under_header or cells.is_value(row[0]))
+    return not (doubtful and any(_is_header(later, measured) for later in following))
 
 
 def _is_rule(row: Row) -> bool:
@@ -190,6 +198,19 @@ def _is_header(row: Row, measured: list[int]) -> bool:
         return False  # a note, such as "Sample rate: 1000"
     values, text = _tally(row, measured)
     return values < text and (len(row) > 1 or measured == [0])
+
+
+def _has_units(header: Row, below: Row, measured: list[int]) -> bool:
+    """Whether two rows are a header and its units, rather than a title and a header."""
+    if not _is_header(header, measured):
+        return False
+    if _is_time(header[0]) and in_seconds(tidy_unit(below[0])):
+        return True
+    return _is_units(below, measured) and (not _is_time(below[0]) or is_unit(below[0]))
+
+
+def _is_time(heading: str) -> bool:
+    return heading == "t" or role_of(split_unit(heading)[0], _NO_SETTINGS) == "time"
 
 
 def _is_units(row: Row, measured: list[int]) -> bool:

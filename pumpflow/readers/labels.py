@@ -6,11 +6,12 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import get_close_matches
 from fnmatch import translate
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,12 +65,12 @@ class Labels:
         moments = readings["time"].to_numpy("datetime64[us]").view(np.int64)
         files = readings["file"].to_numpy(dtype=object)
         rows_of = readings.groupby("unit", sort=False, observed=True).indices
-        units = _Names(list(rows_of))
+        units = _Names(rows_of)
         by_unit = defaultdict(list)
         problems = {}
         for line in self.lines:
             if unit := units.exactly(line.unit):
-                by_unit[unit[0]].append(line)
+                by_unit[unit].append(line)
             else:
                 problems[line.number] = f"matches no recording: the unit {line.unit!r} has none"
         labels = own.copy()
@@ -82,47 +83,45 @@ class Labels:
 class _Names:
     """Names that are found as they are written or, failing that, whatever their case and spacing."""
 
-    def __init__(self, names: list[str]) -> None:
-        self.names = set(names)
-        self.folded = defaultdict(list)
-        for name in names:
-            self.folded[_fold(name)].append(name)
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = names
 
-    def exactly(self, name: str) -> list[str]:
-        similar = self.folded.get(_fold(name), [])
-        return [name] if name in self.names else similar if len(similar) == 1 else []
+    def exactly(self, name: str) -> str | None:
+        if name in self.names:
+            return name
+        similar = self._folded.get(_fold(name), [])
+        return similar[0] if len(similar) == 1 else None
 
-
-class _Files(_Names):
-    """A unit's recordings, found by path, by folder, by name with or without its ending, or by glob."""
-
-    def __init__(self, names: list[str]) -> None:
-        super().__init__(names)
-        self.parts = defaultdict(set)
-        for key, same in self.folded.items():
-            *folders, base = key.split("/")
-            prefixes = ("/".join(folders[:depth]) for depth in range(1, len(folders) + 1))
-            for part in (base, base.rpartition(".")[0], key.rpartition(".")[0], *prefixes):
-                self.parts[part].update(same)
-        self.ordered = sorted(
-            (part, name)
-            for key, same in self.folded.items()
-            for name in same
-            for part in {key, key.rpartition("/")[2]}
-        )
-
-    def matching(self, pattern: str) -> list[str]:
+    def matching(self, pattern: str) -> Collection[str]:
+        """Recordings by path, by folder, by name with or without its ending, or by glob."""
+        if name := self.exactly(pattern):
+            return [name]
         key = _fold(pattern)
-        if found := self.exactly(pattern) or list(self.parts.get(key, ())):
-            return found
         prefix = re.split(r"[*?\[]", key)[0]
-        if prefix == key:
-            return []
-        fits = re.compile(translate(key)).match
-        near = self.ordered[
-            bisect_left(self.ordered, (prefix,)) : bisect_left(self.ordered, (prefix + "\U0010ffff",))
-        ]
-        return list({name for part, name in near if fits(part)})
+        # Only the names that start as the pattern does are looked at.
+        start = bisect_left(self._keys, (prefix,))
+        near = self._keys[start : bisect_left(self._keys, (prefix + "\U0010ffff",), start)]
+        if prefix != key:
+            fits = re.compile(translate(key)).match
+            return {name for known, name in near if fits(known)}
+        return {
+            name
+            for known, name in near
+            if key in (known, known.rpartition(".")[0]) or known.startswith(key + "/")
+        }
+
+    @cached_property
+    def _folded(self) -> dict[str, list[str]]:
+        folded = defaultdict(list)
+        for name in self.names:
+            folded[_fold(name)].append(name)
+        return folded
+
+    @cached_property
+    def _keys(self) -> list[tuple[str, str]]:
+        """Each name under its folded path and under its last part, sorted."""
+        pairs = ((path, name) for path, names in self._folded.items() for name in names)
+        return sorted((key, name) for path, name in pairs for key in {path, path.rpartition("/")[2]})
 
 
 def _fold(name: str) -> str:
@@ -137,14 +136,14 @@ def _label_unit(
     problems: dict[int, str],
 ) -> NDArray[np.object_]:
     """The labels of one unit's rows, which are in time order."""
-    rows_of = defaultdict(list)
+    rows_of: dict[str, list[int]] = defaultdict(list)
     by_pattern = defaultdict(list)
     for line in lines:
         by_pattern[line.recording].append(line)
     if any(by_pattern):
         for row, name in enumerate(files.tolist()):
             rows_of[name].append(row)
-    recordings = _Files(list(rows_of))
+    recordings = _Names(rows_of)
 
     labels, source = own.copy(), np.zeros(len(own), np.int64)
     contradicted = np.zeros(len(own), bool)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers import cells, times
-from pumpflow.readers.columns import is_placeholder, is_time_column, listed, role_of, words
+from pumpflow.readers.columns import is_placeholder, is_time_column, listed, names_units, role_of, words
 from pumpflow.readers.table import Block, Table
 from pumpflow.readers.units import in_seconds, is_unit
 from pumpflow.settings.base import Kind
@@ -32,21 +32,36 @@ def assign_roles(table: Table, block: Block, kind: Kind, options: ReadOptions) -
     if table.only_channels:
         return ["ignored" if role == "ignored" else "channel" for role in roles]
     for i, name in enumerate(names):
-        if roles[i] == "channel":
+        if roles[i] == "channel" or (
+            roles[i] == "identifier" and _is_signal(name, block[i], kind, table.decimal)
+        ):
             roles[i] = _content(block[i], table.decimal)
         if roles[i] in ("text", "time"):
             _refuse_units_in_cells(name, block[i])
         elif roles[i] == "channel":
-            leading = i + 1 < len(names) and "channel" not in roles[:i]
-            named_like_axis = _MAYBE_AXIS.fullmatch(words(name))
-            # A signal may be a ramp, so values alone never take a column with a proper name for an axis.
-            if named_like_axis or (
-                leading and (is_placeholder(name) or in_seconds(units[i]) or name in "xX")
-            ):
+            leading = i + 1 < len(names) and "channel" not in roles[:i] and "time" not in roles[:i]
+            # A signal may be a ramp, so rising values alone never make an axis of a column with a proper name.
+            nameless = is_placeholder(name) or name in ("x", "X") or in_seconds(units[i])
+            if _MAYBE_AXIS.fullmatch(words(name)) or (leading and nameless):
                 roles[i] = _axis(table, block, i, kind, name, units[i]) or "channel"
-                if roles[i] == "time" and "time" in roles[:i] and not named_like_axis:
-                    roles[i] = "channel"
+            elif (
+                kind == "snapshot" and len(block[i]) >= 20 and _counts(_floats(block[i][:50], table.decimal))
+            ):
+                roles[i] = "identifier"
     return roles
+
+
+def _is_signal(name: str, column: NDArray[Any], kind: Kind, decimal: str) -> bool:
+    """Whether a column called "pump" or "motor" holds a sensor's readings there, not the machine's number."""
+    if not names_units(name):
+        return False
+    values = _floats(column[:_SAMPLE], decimal)
+    values = values[np.isfinite(values)]
+    return not _is_whole(values) or (
+        kind == "vibration"
+        and len(np.unique(values)) > 2
+        and 2 * np.count_nonzero(np.diff(values)) > len(values)
+    )
 
 
 def _axis(table: Table, block: Block, i: int, kind: Kind, name: str, unit: str | None) -> str | None:
@@ -106,7 +121,11 @@ def _is_whole(values: NDArray[np.floating]) -> bool:
 
 def _counts(values: NDArray[np.floating]) -> bool:
     """Whether whole numbers go up by one, but for a few restarts or gaps."""
-    return len(values) >= 3 and _is_whole(values) and np.mean(np.diff(values) == 1) >= 0.75
+    return (
+        len(values) >= 3
+        and 4 * np.count_nonzero(values[1:] - values[:-1] == 1) >= 3 * (len(values) - 1)
+        and _is_whole(values)
+    )
 
 
 def _groups(values: NDArray[np.floating], counter: NDArray[np.floating]) -> bool:

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -30,7 +29,6 @@ _MOST_THREADS = 8
 _NO_DELIMITER = "\x1f"
 _FILLED = re.compile(rb"[^\s,;]")
 _WORD = re.compile(r'"([^"]*)"|(\S+(?: ?[\[(][^\])]*[\])](?=\s|$))?)')
-_DATE_THEN_CLOCK = re.compile(r"(?<!\S)(\d{1,4}[-/.]\d\d?[-/.]\d{2,4} \d\d?:\d\d\S*)")
 
 
 def decode(data: bytes, options: ReadOptions) -> UnicodeDammit:
@@ -120,7 +118,11 @@ def _line(line: bytes) -> str:
 def split(line: str, delimiter: str) -> grid.Row:
     """One line's cells. The delimiter " " stands for any run of white space."""
     if delimiter == " ":
-        return [quoted or word for quoted, word in _WORD.findall(_DATE_THEN_CLOCK.sub(r'"\1"', line))]
+        words = [quoted or word for quoted, word in _WORD.findall(line)]
+        aligned = re.split(r"\s{2,}", line.strip())
+        if len(aligned) > 1 and '"' not in line and not any(map(cells.is_value, words)):
+            return aligned  # a header whose names hold single spaces
+        return words
     if '"' not in line:
         return line.split(delimiter)
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
@@ -191,6 +193,8 @@ class _Parser:
         if self.delimiter == " ":
             # A missing cell leaves no trace between spaces, so the others cannot be placed.
             rows = [["nan"] * self.width if self._is_partial(row) else row for row in rows]
+            if (end := self.width - 1) not in self.head.measured:  # such as the label "fan wear"
+                rows = [[*row[:end], " ".join(row[end:])] for row in rows]
         return grid.body_block(rows, self.head, self.findings, last)
 
     def _is_partial(self, row: grid.Row) -> bool:

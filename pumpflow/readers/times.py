@@ -90,7 +90,7 @@ def as_written(text: str, order: str | None) -> datetime:
 
 def seconds_of_day(text: str) -> float | None:
     """The seconds since midnight of a time with no date, such as 14:30:05.25 or 30:05.25."""
-    if match := _TIME_OF_DAY.fullmatch(text):
+    if match := _TIME_OF_DAY.fullmatch(text.removeprefix("0 days ")):  # as pandas writes a duration
         hour, minute, second, microsecond = _clock(match.groupdict())
         return hour * 3600 + minute * 60 + second + microsecond / 1e6
     if match := _MINUTES.fullmatch(text):

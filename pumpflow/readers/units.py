@@ -72,6 +72,8 @@ def tidy_unit(text: str | None) -> str | None:
 def is_unit(text: str) -> bool:
     """Whether `text` reads as a unit rather than as a name."""
     key = _key(text)
+    if text in ("a", "c", "f", "k", "n", "v", "w"):  # as units they are capitals
+        return False
     return key in _KNOWN or key in _NO_UNIT - {"1"} or bool(_OTHER_UNITS.fullmatch(key))
 
 

@@ -27,6 +27,9 @@ def stamps(count=500, step_us=500):
         ("t", np.arange(500) / 2000, False),
         ("Time [ms]", np.arange(500) / 2, False),
         ("time_ms", np.arange(500) / 2, False),
+        ("TimeInSeconds", np.arange(500) / 2000, False),
+        ("time_in_ms", np.arange(500) / 2, False),
+        ("sample_rate", [2000] * 500, False),
         ("t_us", np.arange(500) * 500, False),
         ("seconds", np.arange(500) / 2000 - 0.1, False),
         ("Zeit / s", np.arange(500) / 2000, False),
@@ -118,6 +121,14 @@ def test_snapshots_keep_sensors_apart_from_the_rest(read_text):
         "2024-04-02T22",
     ]
     assert "Cycle: an identifier or a counter" in recording.skipped
+
+
+def test_a_counter_of_any_name_is_no_sensor(read_text):
+    assert read_text(table("Starts", range(30)), "snapshot").channels == ("acc",)
+
+
+def test_channels_may_be_named_after_where_they_sit(read_text):
+    assert read_text("unit,pump,motor\n7,0.5,12\n7,0.25,-30\n7,0.75,4\n").channels == ("pump", "motor")
 
 
 def test_a_spreadsheets_day_numbers_are_dates(read_text):

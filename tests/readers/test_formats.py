@@ -195,6 +195,14 @@ def test_an_arrays_longer_axis_is_time(tmp_path, monkeypatch, array, streamed_by
     assert recording.sample_rate_hz is None
 
 
+def test_a_stray_cell_far_away_is_refused_before_it_costs_memory(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["ZZ100000"] = 1
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(RecordingError, match="70,200,000 cells in a sheet"):
+        read(tmp_path / "a.xlsx", "snapshot", PLAIN)
+
+
 def test_pickles_are_not_loaded(tmp_path):
     np.save(tmp_path / "a.npy", np.array([{}, 1], dtype=object))
     with pytest.raises(RecordingError, match="pickled"):

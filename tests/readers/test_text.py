@@ -46,6 +46,7 @@ FORMS = {
     "long preamble": "".join(f"Setting {i},{i}\n" for i in range(300)) + HEADER + BODY,
     "comments": "# made by a logger\n# " + CLEAN + "# end\n",
     "row of units": "time,acc,temp\ns,m/s^2,degC\n" + BODY,
+    "a logger's three header rows": "time,acc,temp\nTS,m/s2,°C\n,Smp,Avg\n" + BODY,
     "row of bracketed units": "time,acc,temp\n[s],[m/s2],[°C]\n" + BODY,
     "square brackets": CLEAN.replace("(", "[").replace(")", "]"),
     "full-width brackets": CLEAN.replace("(", "（").replace(")", "）"),
@@ -81,7 +82,16 @@ def test_a_file_read_in_blocks_is_the_same(read_text, monkeypatch, form):
     np.testing.assert_array_equal(recording.values, VALUES.astype(np.float32))
 
 
-@pytest.mark.parametrize("title", ["", "Pump 3\n", "Vibration of the third pump at full load\n"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "",
+        "Pump 3\n",
+        "Pump 3, run A\n",
+        "Machine,P-1\nSample rate,1000\n",
+        "Vibration of the third pump at full load\n",
+    ],
+)
 @pytest.mark.parametrize("delimiter", [",", " "])
 def test_without_a_header_columns_are_numbered(read_text, title, delimiter):
     recording = read_text(title + BODY.replace(",", delimiter))
@@ -104,6 +114,21 @@ def test_two_columns_of_whole_numbers_are_not_one_with_decimal_commas(read_text)
 @pytest.mark.parametrize("header", ["0,1\n", "a,b\n"])
 def test_a_header_is_not_a_sample(read_text, header):
     assert read_text(header + "0.5,0.25\n1.5,0.75\n").values.tolist() == [[0.5, 1.5], [0.25, 0.75]]
+
+
+@pytest.mark.parametrize(
+    "header", ["date time EGT FF label", "timestamp EGT FF label", "time stamp  EGT (°C)  FF  label"]
+)
+def test_spaces_within_the_cells_of_a_file_of_spaces(read_text, header):
+    body = "2024-03-31 10:00:00 600.5 7 normal\n2024-03-31 11:00:00 601.5 8 fan wear\n"
+    recording = read_text(f"{header}\n{body}", "snapshot")
+    assert (recording.channels, recording.labels.tolist()) == (("EGT", "FF"), ["normal", "fan wear"])
+    assert recording.times[1] == np.datetime64("2024-03-31T11")
+
+
+def test_a_header_and_a_row_of_units_are_told_apart(read_text):
+    assert read_text("time,a,b\nsec,furlong,stone\n" + BODY).channels == ("a", "b")
+    assert read_text("Rig,Bay,Shift\nt,A,V\n" + BODY).channels == ("A", "V")
 
 
 def test_thousands(read_text):
