@@ -55,9 +55,11 @@ def eliminate(front: Front, knot: Knot) -> tuple[Front, Link]:
     """Advance the front to the next knot, and link the knot that it leaves to that one."""
     gap = knot.time - front.time
     chord = (knot.value - front.value) / gap
-    pivot = front.stiffness + (gap + gap)
-    offset, factor = (chord - front.slope) / pivot, gap / pivot
-    ahead = Front(knot.time, knot.value, chord + gap * offset, (gap + gap) - gap * factor)
+    inverse_pivot = 1 / (front.stiffness + (gap + gap))
+    offset, factor = (chord - front.slope) * inverse_pivot, gap * inverse_pivot
+    # The next pivot waits on this, so it is one step from the division rather than two through the factor.
+    stiffness = (gap + gap) - (gap * gap) * inverse_pivot
+    ahead = Front(knot.time, knot.value, chord + gap * offset, stiffness)
     return ahead, Link(front.time, front.value, offset, factor)
 
 

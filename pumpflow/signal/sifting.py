@@ -79,28 +79,25 @@ def _restart(work: Work, samples: int) -> None:
 
 
 @inlined
-def _save_span(work: Work, span: int, knot: Knot, turns: int) -> None:
-    store(work.times, span, knot.time)
-    store(work.values, span, knot.value)
-    work.turns[span] = turns
-
-
-@inlined
 def _list_spans(work: Work, samples: int) -> int:
-    """Cut the window into as few spans as can be, and return their number."""
+    """Cut the window into as few spans as can be, and return their number.
+
+    No processor could predict where a span ends, so every sample saves its span as if it were the last.
+    """
     span = turns = work.starts[0] = 0
     time = spread(1)
     knot = Knot(time, time)
     for t in range(1, samples - 1):
         mark = work.marks[t]
-        if mark & turns:
-            _save_span(work, span, knot, turns)
-            span, turns = span + 1, 0
-            work.starts[span] = t
-        turns |= mark
+        clash = (mark & turns) != 0
+        work.starts[span + 1] = t
+        span += clash
+        turns = mark | (0 if clash else turns)
         knot = where(to_mask(mark), Knot(time, load(work.mode, t)), knot)
+        store(work.times, span, knot.time)
+        store(work.values, span, knot.value)
+        work.turns[span] = turns
         time = time + 1
-    _save_span(work, span, knot, turns)
     return span + 1
 
 
