@@ -19,6 +19,8 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import NDArray
 
+from pumpflow.errors import PumpflowError
+
 _HERE = Path(__file__).parent
 _SOURCES = ("native.py", "lanes.py", "envelopes.py", "sifting.py")
 _SYMBOL = "pumpflow_ensemble"
@@ -81,11 +83,13 @@ def _load() -> tuple[Callable[..., None], llvm.ExecutionEngine]:
 
 
 def _compile(machine: llvm.TargetMachine) -> bytes:
+    from numba import cfunc, config, types
+
+    if config.DISABLE_JIT:
+        raise PumpflowError("EEMD cannot be compiled while NUMBA_DISABLE_JIT is set")
     print(
         "pumpflow: compiling the EEMD kernel for this processor, which takes a few seconds", file=sys.stderr
     )
-    from numba import cfunc, types
-
     from pumpflow.signal.sifting import ensemble
 
     floats = [types.CPointer(types.float32)] * (_DATA + _VECTOR_SCRATCH)

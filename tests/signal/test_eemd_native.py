@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import pumpflow
+from pumpflow.errors import PumpflowError
 from pumpflow.signal import native
 from pumpflow.signal.eemd import eemd
 
@@ -83,3 +84,9 @@ def test_code_that_cannot_be_kept_is_still_used(cache):
     shutil.rmtree(cache)
     cache.touch()
     assert native._cached(lambda: b"second") == b"second"
+
+
+def test_a_disabled_compiler_is_named(monkeypatch):
+    monkeypatch.setattr("numba.config.DISABLE_JIT", True)
+    with pytest.raises(PumpflowError, match="NUMBA_DISABLE_JIT"):
+        native._compile(machine=None)
