@@ -6,14 +6,13 @@ A task may run twice, so whatever it writes is named by its content.
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pumpflow import versions
 from pumpflow.digest import digest
@@ -168,35 +167,30 @@ def decompose_pack(unit: UnitStore, keep: frozenset[str] | None, pack: str) -> D
     """
     spec = unit.spec
     rows = tables.read_pack(unit.pending / f"{pack}.windows")
-    names = rows.imfs.copy()
-    modes, reused = [], 0
-    for start, stop in pairwise([*rows.starts(), len(rows)]):
-        part = rows.take(slice(start, stop))
-        windows = part.row[part.usable]
-        if not len(windows):
-            continue
-        key = digest(part.values.data, windows.data, spec.layout.channels, spec.eemd, versions.EEMD)
-        names[start:stop] = name = f"{part.recording[0][:16]}-{key}.parquet"
-        imfs = _stored_imfs(unit.imfs / name)
-        reused += 0 if imfs is None else len(imfs)
-        if imfs is None:
-            imfs = decompose(part, spec)
-            if keep is None or part.recording[0] in keep:
-                tables.write_imfs(unit.imfs / name, imfs, windows, spec.layout.channels)
-        modes.append(imfs)
-    imfs = np.concatenate(modes) if modes else np.empty(0)
-    _write(described(unit, pack), tables.pack(replace(describe(rows, imfs, spec), imfs=names)))
-    return Decomposed(len(imfs), reused, _incompleteness(rows.values[rows.usable], imfs) if modes else 0)
+    usable = rows.take(rows.usable)
+    parts = {}  # each recording's windows, by the name of their IMFs' file
+    for start, stop in pairwise([*usable.starts(), len(usable)]):
+        part = slice(start, stop)
+        key = digest(
+            usable.values[part].data, usable.row[part].data, spec.layout.channels, spec.eemd, versions.EEMD
+        )
+        parts[f"{usable.recording[start][:16]}-{key}.parquet"] = part
 
+    imfs = np.empty((*usable.values.shape[:2], spec.eemd.n_imfs + 1, usable.values.shape[2]), np.float32)
+    is_new = np.ones(len(usable), bool)
+    for name, part in parts.items():
+        usable.imfs[part] = name
+        with suppress(OSError, PumpflowError):  # not stored, or cut short by a power failure
+            imfs[part], is_new[part] = tables.read_imfs(unit.imfs / name)[1], False
+    imfs[is_new] = decompose(usable.take(is_new), spec)
+    for name, part in parts.items():
+        if is_new[part.start] and (keep is None or usable.recording[part.start] in keep):
+            tables.write_imfs(unit.imfs / name, imfs[part], usable.row[part], spec.layout.channels)
 
-def _stored_imfs(path: Path) -> NDArray[np.floating] | None:
-    with suppress(OSError, PumpflowError):
-        return tables.read_imfs(path)[1]
-    return None
-
-
-def _incompleteness(windows: NDArray[np.floating], imfs: NDArray[np.floating]) -> float:
-    return float((np.abs(imfs.sum(axis=2) - windows).max(axis=2) / np.abs(windows).max(axis=2)).max())
+    rows.imfs[rows.usable] = usable.imfs
+    _write(described(unit, pack), tables.pack(describe(rows, imfs, spec)))
+    gaps = np.abs(imfs.sum(axis=2) - usable.values).max(axis=2) / np.abs(usable.values).max(axis=2)
+    return Decomposed(len(usable), int((~is_new).sum()), float(gaps.max(initial=0)))
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -1,6 +1,7 @@
 """The schemas of features and IMFs, and their passage to and from NumPy."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,14 @@ INDEX = pa.schema(
     ]
 )
 BATCH_VALUES = 2**22  # bounds the memory of everything that streams through a unit's features
+_NOISE = {  # IMFs do not compress, so no time is spent trying
+    "compression": "none",
+    "use_dictionary": False,
+    "write_statistics": False,
+    "store_schema": False,
+    "write_batch_size": 2**20,
+    "column_encoding": {"window": "DELTA_BINARY_PACKED"},
+}
 
 
 def with_features(index: pa.Schema, spec: Spec) -> pa.Schema:
@@ -111,30 +120,34 @@ def to_numpy(column: pa.Array) -> NDArray[Any]:
     return coded.dictionary.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
 
 
-def imfs_schema(n_imfs: int) -> pa.Schema:
-    """A row a window and channel; each mode is a list of samples in the channel's unit."""
+@cache
+def imfs_schema(n_imfs: int, channels: tuple[str, ...] = ("<channel>",)) -> pa.Schema:
+    """A row a sample: its window's number, and each channel's modes in that channel's unit."""
     modes = [*(f"imf_{number + 1}" for number in range(n_imfs)), "residue"]
-    return pa.schema(
-        [("window", pa.int64()), ("channel", pa.string()), *((m, pa.list_(pa.float32())) for m in modes)]
-    )
+    columns = [
+        pa.field(f"{channel} {mode}", pa.float32(), nullable=False) for channel in channels for mode in modes
+    ]
+    return pa.schema([pa.field("window", pa.int32(), nullable=False), *columns])
 
 
 def write_imfs(
-    path: Path, imfs: NDArray[np.floating], windows: NDArray[np.int64], channels: Sequence[str]
+    path: Path, imfs: NDArray[np.floating], windows: NDArray[np.int64], channels: tuple[str, ...]
 ) -> None:
-    modes = np.ascontiguousarray(np.moveaxis(imfs, 2, 0), np.float32).reshape(imfs.shape[2], -1)
-    offsets = pa.array(np.arange(0, modes.shape[1] + 1, imfs.shape[3], dtype=np.int32))
-    columns = [np.repeat(windows, len(channels)), list(channels) * len(windows)]
-    columns += [pa.ListArray.from_arrays(offsets, mode) for mode in modes]
-    table = pa.table(columns, schema=imfs_schema(len(modes) - 1))
-    with atomic(path, scratch=True) as file:  # noise does not compress, so no time is spent trying
-        pq.write_table(table, file, compression="none", use_dictionary=False, write_statistics=False)
+    count, _, modes, samples = imfs.shape
+    columns = np.moveaxis(imfs, 0, 2).reshape(-1, count * samples)
+    schema = imfs_schema(modes - 1, channels)
+    table = pa.Table.from_arrays([np.repeat(windows.astype(np.int32), samples), *columns], schema=schema)
+    buffer = pa.BufferOutputStream()  # written to a Python file, each page would wait for the GIL
+    pq.write_table(table, buffer, **_NOISE)
+    with atomic(path, scratch=True) as file:
+        file.write(buffer.getvalue())
 
 
-def read_imfs(path: Path) -> tuple[NDArray[np.int64], NDArray[np.floating]]:
+def read_imfs(path: Path) -> tuple[NDArray[np.int32], NDArray[np.floating]]:
     """The windows' numbers, and their IMFs as (windows, channels, n_imfs + 1, samples)."""
     table = read_table(path)
     windows = np.unique(table["window"].to_numpy())
-    modes = [column.combine_chunks().flatten().to_numpy() for column in table.columns[2:]]
-    shape = (len(windows), len(table) // len(windows), -1)
-    return windows, np.stack([mode.reshape(shape) for mode in modes], axis=2)
+    channels = sum(name.endswith(" residue") for name in table.column_names)
+    columns = np.stack([column.to_numpy() for column in table.columns[1:]])
+    shape = (channels, len(columns) // channels, len(windows), -1)
+    return windows, np.ascontiguousarray(np.moveaxis(columns.reshape(shape), 2, 0))

@@ -43,10 +43,11 @@ def test_stored_imfs_open_in_pandas_and_sum_to_the_recording(plant):
     plant.ingest()
     prefix = entries(plant, "P-1")["2026-01-01.wav"].sha256[:16]
     (path,) = plant.store.imfs("P-1").glob(f"{prefix}*")
-    modes = pd.read_parquet(path).drop(columns=["window", "channel"])
-    assert list(modes) == [*(f"imf_{n}" for n in range(1, 9)), "residue"]
-    summed = np.concatenate(modes.sum(axis=1).tolist())
-    np.testing.assert_allclose(summed, soundfile.read(plant.path("P-1/2026-01-01.wav"))[0], atol=1e-6)
+    modes = pd.read_parquet(path).drop(columns="window")
+    assert [name.split()[-1] for name in modes] == [*(f"imf_{n}" for n in range(1, 9)), "residue"]
+    np.testing.assert_allclose(
+        modes.sum(axis=1), soundfile.read(plant.path("P-1/2026-01-01.wav"))[0], atol=1e-6
+    )
 
 
 def test_a_change_is_found_although_size_and_modification_time_are_the_same(trained):

@@ -39,7 +39,7 @@ def test_unlabelled_recordings_are_diagnosed_and_make_no_new_version(trained):
 
 
 def test_a_corrected_label_reaches_production_with_no_eemd(plant):
-    plant.label(UNITS | {"泵-4": "normal"})
+    plant.label(UNITS | {"P 3": "normal", "泵-4": "normal"})
     plant.update()
     first = {path: path.read_bytes() for path in (plant.store.models / "v1").iterdir()}
     before = plant.diagnoses()
@@ -158,7 +158,8 @@ def test_a_single_labelled_class_is_learnt(plant):
     plant.label({"P-1": "normal", "007": "normal"})
     plant.update()
     assert plant.units()["P 3"].standing.verdict == "unknown"
-    assert pumpflow.load_model(plant.folder).diagnose(waveform("normal", 0))[0].verdict == "normal"
+    model = pumpflow.load_model(plant.folder)
+    assert sum(model.diagnose(waveform("normal", seed))[0].verdict == "normal" for seed in range(20)) >= 17
 
 
 @pytest.mark.parametrize("recipe", ["auto", "paper"])
