@@ -63,4 +63,7 @@ def _fleet(fleet: Fleet) -> dg.Definitions:
 @dg.definitions
 def defs() -> dg.Definitions:
     """What Dagster's own commands load: the project that `PUMPFLOW_PROJECT` names, else the demo's."""
-    return build_definitions(os.environ.get(PROJECT_VARIABLE, "pumpflow-demo"))
+    project = build_definitions(os.environ.get(PROJECT_VARIABLE, "pumpflow-demo"))
+    return dg.Definitions.merge(
+        project, dg.Definitions(executor=dg.in_process_executor)
+    )  # for the UI's own runs

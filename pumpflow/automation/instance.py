@@ -16,6 +16,8 @@ from pumpflow.store.fleet import held, lock_file
 SETTINGS = f"""\
 telemetry:
   enabled: false
+nux:
+  enabled: false
 concurrency:
   runs:
     # Each ingest uses every core; the third place keeps verdicts coming during a backfill.
@@ -61,12 +63,14 @@ def open_instance(project: Project) -> dg.DagsterInstance:
 def live_runs(instance: dg.DagsterInstance, project: Project) -> list[dg.DagsterRun]:
     """The project's unfinished runs. Those whose process has died are marked as failed, which frees the queue."""
     live = []
-    for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED, tags=project_tag(project))):
+    for record in instance.get_run_records(dg.RunsFilter(statuses=UNFINISHED)):
         run, lock = record.dagster_run, lock_file(project, run_lock(record.dagster_run.run_id))
-        if run.status == dg.DagsterRunStatus.QUEUED:
-            alive = True
-        elif lock.exists():
+        if lock.exists():  # also true of the UI's runs of single assets, which have no tag of ours
             alive = _is_held(lock)
+        elif not project_tag(project).items() <= run.tags.items():
+            continue
+        elif run.status == dg.DagsterRunStatus.QUEUED:
+            alive = True
         else:  # it is just starting or just ending, or it died doing so
             alive = time.time() - record.update_timestamp.timestamp() < START_UP_S or _is_ending(
                 instance, run

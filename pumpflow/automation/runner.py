@@ -15,6 +15,9 @@ from pumpflow.definitions import build_definitions
 from pumpflow.errors import PumpflowError
 from pumpflow.settings.project import Fleet, Project
 
+# The UI lists under a job only the runs that name its code location.
+AS_IN_UI = {".dagster/repository": "__repository__@pumpflow.definitions"}
+
 
 @dataclass
 class Runner:
@@ -31,7 +34,7 @@ class Runner:
         if names(stage) not in self._jobs:
             self._jobs[names(stage)] = self.definitions.resolve_job_def(names(stage))
         config = run_config(names, **backfill)
-        self._jobs[names(stage)].execute_in_process(config, self.instance, partition_key=unit)
+        self._jobs[names(stage)].execute_in_process(config, self.instance, partition_key=unit, tags=AS_IN_UI)
 
 
 @contextmanager

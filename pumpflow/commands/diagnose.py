@@ -42,11 +42,11 @@ def diagnose(
                     print_json({"file": file, **vars(d)})
                 else:
                     table.append(
-                        [file, d.row, d.verdict, f"{d.confidence:.2f}", d.best_match, d.evidence, d.nearest]
+                        [file, d.row, d.verdict, f"{d.confidence:.2f}", d.best_match, d.nearest, d.evidence]
                     )
     if table:
         print_table(
-            ["file", "row", "verdict", "confidence", "best match", "evidence", "nearest labelled"], table
+            ["file", "row", "verdict", "confidence", "best match", "nearest labelled", "evidence"], table
         )
     if unread:
         raise typer.Exit(1)

@@ -49,5 +49,8 @@ def ui(
     warn(f"Dagster's UI will be at http://127.0.0.1:{port}; Ctrl-C stops it.")
     os.chdir(home)  # Dagster imports from its working directory, which must not be a folder of users' files
     os.environ.update({"DAGSTER_HOME": str(home), PROJECT_VARIABLE: str(loaded.folder)})
+    # `dagster dev` warns that `dg dev` supersedes it, but that one would bring in the cloud's command line.
     arguments = ["dev", "-m", "pumpflow.definitions", "--host", "127.0.0.1", "--port", str(port)]
-    os.execv(sys.executable, [sys.executable, "-m", "dagster", *arguments])
+    os.execv(
+        sys.executable, [sys.executable, "-W", "ignore:Function `dev_command`", "-m", "dagster", *arguments]
+    )
