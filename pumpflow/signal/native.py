@@ -85,11 +85,9 @@ def _load() -> tuple[Callable[..., None], llvm.ExecutionEngine]:
 def _compile(machine: llvm.TargetMachine) -> bytes:
     from numba import cfunc, config, types
 
-    if config.DISABLE_JIT:
+    if config.DISABLE_JIT:  # type: ignore[attr-defined]  # numba sets its options at import
         raise PumpflowError("EEMD cannot be compiled while NUMBA_DISABLE_JIT is set")
-    print(
-        "pumpflow: compiling the EEMD kernel for this processor, which takes a few seconds", file=sys.stderr
-    )
+    print("pumpflow: compiling the EEMD kernel for this processor (a few seconds, once)", file=sys.stderr)
     from pumpflow.signal.sifting import ensemble
 
     floats = [types.CPointer(types.float32)] * (_DATA + _VECTOR_SCRATCH)
