@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,18 @@ def measure(name: str, files: np.ndarray, rate_hz: int, recipes: dict[str, tuple
     yield Figure(f"two cores against one, {name}", one["paper"] / two, "times", 1.8, 1.95, detail)
 
 
+def two_cores_at_best(probe: np.ndarray) -> Figure:
+    def work(_: int = 0) -> None:
+        for _ in range(10):
+            pumpflow.eemd(probe)
+
+    with ThreadPoolExecutor(2) as pool:
+        ratio = 2 * best_of(work) / best_of(lambda: list(pool.map(work, range(2))))
+    return Figure(
+        "two cores against one, the bare kernel", ratio, "times", detail="what the processor allows"
+    )
+
+
 def an_hour() -> Figure:
     rate_hz, rng = 25_600, np.random.default_rng(0)
     with scratch() as project:
@@ -69,6 +82,7 @@ def run() -> Iterator[Figure]:
     with scratch() as project:  # so that imports are not charged to the first job that is timed
         record(project, "P-1/0.wav", probe[0], RATE_HZ)
         job_seconds(project, "auto", workers=2)
+    yield two_cores_at_best(probe)
     paper, auto = {"paper": (1.25, 1.1)}, {"auto": (1.6, 1.3)}
     seconds = waveform(rng, int(1.05 * samples / RATE_HZ) * RATE_HZ)
     files = seconds.reshape(-1, RATE_HZ)

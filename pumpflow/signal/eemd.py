@@ -10,9 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from pumpflow.errors import PumpflowError
 
-VERSION = 3
-"""Raised whenever results change, so that stored decompositions are made again."""
-
 MAX_SAMPLES = 2**22  # the kernel counts samples in float32, and needs about 1 kB for each
 MAX_NOISE = 100
 

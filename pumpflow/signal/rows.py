@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pumpflow.readers.recording import Recording
 from pumpflow.settings.spec import Spec
 from pumpflow.signal import features
+from pumpflow.signal.eemd import eemd
 from pumpflow.signal.windows import cut
 
 # Anti-alias filters pass about this share of a recording's band, so a rate this close loses nothing.
@@ -103,8 +104,6 @@ def _waveform_label(recording: Recording, blank: NDArray[np.object_]) -> NDArray
 
 def decompose(rows: Rows, spec: Spec) -> NDArray[np.floating]:
     """The IMFs of the usable windows: (windows, channels, n_imfs + 1, samples)."""
-    from pumpflow.signal.eemd import eemd  # numba's import is wasted on a snapshot fleet
-
     return eemd(rows.values[rows.usable], **vars(spec.eemd))
 
 
