@@ -1,6 +1,7 @@
 """`pumpflow init` and `pumpflow ui`."""
 
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -49,6 +50,8 @@ def ui(
     warn(f"Dagster's UI will be at http://127.0.0.1:{port}; Ctrl-C stops it.")
     os.chdir(home)  # Dagster imports from its working directory, which must not be a folder of users' files
     os.environ.update({"DAGSTER_HOME": str(home), PROJECT_VARIABLE: str(loaded.folder)})
+    # A shell's background job ignores SIGINT, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     # `dagster dev` warns that `dg dev` supersedes it, but that one would bring in the cloud's command line.
     arguments = ["dev", "-m", "pumpflow.definitions", "--host", "127.0.0.1", "--port", str(port)]
     os.execv(

@@ -56,4 +56,5 @@ def fleet_status(store: FleetStore) -> FleetStatus:
             )
     ranked = sorted(units.values(), key=lambda status: status.urgency)
     model = card.version if card else None
-    return FleetStatus(ranked, model, diagnosed, digest(model, contents, ranked, versions.REPORTS))
+    shown = (fleet.settings.note, fleet.settings.timezone, versions.REPORTS)
+    return FleetStatus(ranked, model, diagnosed, digest(model, contents, ranked, shown))
