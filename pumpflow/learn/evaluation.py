@@ -11,8 +11,9 @@ from sklearn.preprocessing import StandardScaler
 
 from pumpflow.learn.inputs import fit_inputs
 from pumpflow.learn.kernels import Floats
-from pumpflow.learn.members import fit_member, fit_view, plans
+from pumpflow.learn.members import Sample, fit_member, fit_view
 from pumpflow.learn.model import Texts, Verdicts
+from pumpflow.learn.plans import plans
 from pumpflow.learn.readings import Readings
 from pumpflow.learn.scoring import confusion, f1_of, interval
 from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, Integers, encode, make_folds, thin
@@ -172,11 +173,10 @@ def _sample(readings: Readings) -> Readings:
 def _paper(train: Readings, test: Readings, recipe: Recipe) -> Texts:
     """The best matches of the papers' recipe, without the cost of its calibration and ranges."""
     train = thin(train, _COMPARED_ROWS)
-    classes, label = encode(train.label)
     inputs = fit_inputs(train, recipe)
-    x, (plan,) = inputs(train.values), plans(train.kind, recipe)
-    member = fit_member(fit_view(plan, inputs.names, x, label, recipe), x, label, recipe)
-    return np.array(classes, object)[test.pool(member(inputs(test.values))).argmax(axis=1)]
+    sample, (plan,) = Sample.of(train, inputs), plans(train.kind, recipe)
+    member = fit_member(fit_view(plan, sample, recipe), sample, recipe)
+    return np.array(encode(train.label)[0], object)[test.pool(member(inputs(test.values))).argmax(axis=1)]
 
 
 def _baseline(train: Readings, test: Readings, recipe: Recipe) -> Texts:

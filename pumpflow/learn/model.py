@@ -19,6 +19,8 @@ from pumpflow.learn.splitting import Integers
 from pumpflow.settings.base import NORMAL, UNKNOWN
 
 Texts = NDArray[np.object_]
+Classifier = Literal["means", "lvq", "lssvm"]
+"""The first is a prototype at each class's mean: where LVQ with one prototype starts."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ class View:
     kpca: Projection
     contributions: Floats
     """Each kept component's share of the kernel's whole spectrum."""
-    classifier: Literal["means", "lvq", "lssvm"]
+    classifier: Classifier
+    """What is to be fitted on the components."""
+    penalty: float
 
     def __call__(self, x: Floats) -> Floats:
         return self.kpca.transform((x[:, self.columns] - self.centre) @ self.scaling)

@@ -6,13 +6,24 @@ from scipy.special import log_softmax
 
 from pumpflow.learn.inputs import fit_inputs
 from pumpflow.learn.kernels import Floats
-from pumpflow.learn.members import Plan, fit_member, fit_view
+from pumpflow.learn.members import Sample, fit_member, fit_view
+from pumpflow.learn.plans import Plan
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.splitting import Folds, Integers, encode, means
+from pumpflow.learn.splitting import Folds, Integers, encode, make_folds, means
 from pumpflow.settings.learning import Recipe
 
-_DISTRUST = 6
+_DISTRUST = 5
 _LEAST_WEIGHT = 0.03
+
+
+def select(readings: Readings, plans: tuple[Plan, ...], recipe: Recipe) -> tuple[Floats, float]:
+    """The plans' weights, which sum to 1, and the factor that calibrates their weighted scores."""
+    folds = make_folds(readings, 3)
+    scores, rows = held_out_scores(readings, folds, plans, recipe)
+    truth, groups = encode(readings.label)[1][rows], len(np.unique(folds.group[rows]))
+    weights = weigh(scores, truth, plans, groups)
+    trials = max(len(np.unique(readings.reading[rows])), groups)
+    return weights, sharpness(np.tensordot(weights, scores, 1), truth, trials)
 
 
 def held_out_scores(
@@ -24,27 +35,26 @@ def held_out_scores(
     for train, test in folds:
         if len(np.unique(label[train])) == len(classes):
             inputs = fit_inputs(readings.take(train), recipe)
-            x = inputs(readings.values)
+            sample, x = Sample.of(readings.take(train), inputs), inputs(readings.values[test])
             for plan, found in zip(plans, scores, strict=True):
-                view = fit_view(plan, inputs.names, x[train], label[train], recipe)
-                found[test] = fit_member(view, x[train], label[train], recipe)(x[test])
+                found[test] = fit_member(fit_view(plan, sample, recipe), sample, recipe)(x)
     rows = np.flatnonzero(~np.isnan(scores[0, :, 0]))
     return scores[:, rows], rows
 
 
-def weigh(scores: Floats, label: Integers, priors: Floats, groups: int) -> Floats:
+def weigh(scores: Floats, label: Integers, plans: tuple[Plan, ...], groups: int) -> Floats:
     """The members' weights, which sum to 1: each prior over a power of its held-out error, classes alike.
 
     Half a group is added to every error, so that few groups, or a test that all pass, leave the priors be.
     Fitting the weights to the scores did worse: it rewards what is tidy on near copies of the training set.
     """
-    weights = priors.astype(np.float64)
+    weights, least = np.array([(plan.prior, plan.least) for plan in plans], np.float64).T
     if len(label):
         wrong = (scores.argmax(axis=2) != label).T
         errors = means(wrong, np.unique(label, return_inverse=True)[1]).mean(axis=0)
         weights /= (errors + 0.5 / groups) ** _DISTRUST
     weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
-    return weights / weights.sum()
+    return least + (1 - least.sum()) * weights / weights.sum()
 
 
 def sharpness(scores: Floats, label: Integers, readings: int) -> float:

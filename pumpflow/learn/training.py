@@ -7,16 +7,17 @@ import numpy as np
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.inputs import Inputs, fit_inputs
 from pumpflow.learn.kernels import Floats
-from pumpflow.learn.members import fit_member, fit_view, plans
+from pumpflow.learn.members import Sample, fit_member, fit_view
 from pumpflow.learn.model import Baselines, HealthyRange, Model, Texts, View
 from pumpflow.learn.novelty import fit_ranges
+from pumpflow.learn.plans import plans
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.selection import held_out_scores, sharpness, weigh
-from pumpflow.learn.splitting import encode, make_folds, means, spread, thin
+from pumpflow.learn.selection import select
+from pumpflow.learn.splitting import encode, means, spread, thin
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
 
-MOST_ROWS = 20_000
+_MOST_ROWS = 20_000
 """What a model learns from. Its few thousand parameters gain nothing from more."""
 _SELECTION_ROWS = 1500
 _RANGE_ROWS = 5000
@@ -63,24 +64,17 @@ def fit_projection(readings: Readings, recipe: Recipe) -> Projections:
     """Select the members by grouped cross-validation, and fit their scaling and KPCA."""
     if not learnable(readings):
         raise PumpflowError("too little data to learn from: some label needs two windows or snapshots")
-    readings = thin(readings, MOST_ROWS)
-    classes, label = encode(readings.label)
+    readings = thin(readings, _MOST_ROWS)
     inputs = fit_inputs(readings, recipe)
-    candidates = plans(readings.kind, recipe)
+    sample, candidates = Sample.of(readings, inputs), plans(readings.kind, recipe)
     weights: Floats = np.ones(1)
     factor = 1.0
-    if len(classes) > 1:
-        sample = thin(readings, _SELECTION_ROWS)
-        folds = make_folds(sample, 3)
-        scores, rows = held_out_scores(sample, folds, candidates, recipe)
-        truth, priors = encode(sample.label)[1][rows], np.array([plan.prior for plan in candidates])
-        weights = weigh(scores, truth, priors, len(np.unique(folds.group[rows])))
-        trials = max(len(np.unique(sample.reading[rows])), len(np.unique(folds.group[rows])))
-        factor = sharpness(np.tensordot(weights, scores, 1), truth, trials)
+    if sample.label.any():
+        weights, factor = select(thin(readings, _SELECTION_ROWS), candidates, recipe)
     kept = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-    x = inputs(readings.values)
-    views = tuple(fit_view(candidates[i], inputs.names, x, label, recipe) for i in kept)
-    return Projections(inputs, views, weights[kept], factor)
+    return Projections(
+        inputs, tuple(fit_view(candidates[i], sample, recipe) for i in kept), weights[kept], factor
+    )
 
 
 def fit_model(
@@ -90,19 +84,19 @@ def fit_model(
     classes, label = encode(readings.label)
     shares = np.bincount(label) / len(label)
     baselines = _baselines(readings, projections.inputs) if classes == (NORMAL,) else None
-    readings = thin(readings, MOST_ROWS)
-    label, x = encode(readings.label)[1], projections.inputs(readings.values)
+    readings = thin(readings, _MOST_ROWS)
+    sample = Sample.of(readings, projections.inputs)
     members = []
     if len(classes) > 1:
         for view, weight in zip(projections.views, projections.weights, strict=True):
-            member = fit_member(view, x, label, recipe)
+            member = fit_member(view, sample, recipe)
             members.append(replace(member, weight=float(member.weight * weight * projections.sharpness)))
     ranges = fit_ranges(thin(readings, _RANGE_ROWS), projections.inputs)
     healthy = None
     if NORMAL in classes:
         healthy = HealthyRange(readings.names, *_extremes(readings.values[readings.label == NORMAL]))
     first = readings.starts()
-    chosen = spread(label[first], _EXAMPLES)
+    chosen = spread(sample.label[first], _EXAMPLES)
     return Model(
         names=readings.names,
         classes=classes,
@@ -112,7 +106,7 @@ def fit_model(
         ranges=ranges,
         healthy=healthy,
         baselines=baselines,
-        examples=ranges.metric(readings.pool(x)[chosen]).astype(np.float32),
+        examples=ranges.metric(readings.pool(sample.x)[chosen]).astype(np.float32),
         example_names=_example_names(readings.take(first[chosen]), from_baselines),
     )
 
