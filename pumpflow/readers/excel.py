@@ -35,9 +35,10 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
 
     tables, errors = {}, []
     for name in names:
+        rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False), options)
         try:
-            rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False))
-            tables[name] = (rows, grid.find_head(rows, [rows[i] for i in grid.probes(len(rows))]))
+            sample = [rows[i] for i in grid.probes(len(rows))] if rows else []
+            tables[name] = (rows, grid.find_head(rows, sample))
         except RecordingError as error:
             errors.append(f"{error} (sheet {name!r})")
     if not tables:
@@ -49,13 +50,6 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
 
     findings: list[str] = []
     block = grid.body_block(rows[head.body :], head, findings, last=True)
-    # Numbers arrive with a point; only those that were typed as text may have a comma.
-    for column in block:
-        if typed := [cell for cell in column if "," in cell]:
-            decimal = options.decimal or cells.decimal_mark(typed)
-            for i, cell in enumerate(column):
-                if "," in cell and (value := cells.number(cell, decimal)) is not None:
-                    column[i] = repr(value)
     table = head.table(iter([block]), options, ".", findings)
     table.skipped.extend(f"sheet {other}: the setting sheet chooses it" for other in tables if other != name)
     return table
@@ -73,15 +67,23 @@ def _check_size(archive: zipfile.ZipFile) -> None:
             limits.check(columns * int(corner[2]), limits.CELLS, "cells in a sheet")
 
 
-def _rows(sheet: CalamineSheet) -> list[grid.Row]:
-    limits.check(sheet.height * sheet.width, limits.CELLS, "cells")
-    rows = [row for row in (list(map(_text, row)) for row in sheet.to_python()) if any(row)]
-    if not rows:
-        raise RecordingError(grid.NO_TABLE)
-    return rows
+def _rows(sheet: CalamineSheet, options: ReadOptions) -> list[grid.Row]:
+    limits.check(sheet.height * sheet.width, limits.CELLS, "cells in a sheet")
+    rows = sheet.to_python()
+    # Only numbers that were typed as text can have a decimal comma.
+    decimal = options.decimal or cells.decimal_mark(
+        cell for row in rows for cell in row if isinstance(cell, str)
+    )
+    return list(filter(any, ([_text(cell, decimal) for cell in row] for row in rows)))
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, decimal: str) -> str:
     if isinstance(cell, datetime.timedelta):
-        return repr(cell.total_seconds())
+        cell = cell.total_seconds()
+    elif (
+        isinstance(cell, str)
+        and ("," in cell or "." in cell)
+        and (value := cells.number(cell, decimal)) is not None
+    ):
+        cell = value
     return cells.as_text(cell)

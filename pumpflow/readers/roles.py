@@ -57,11 +57,8 @@ def _is_signal(name: str, column: NDArray[Any], kind: Kind, decimal: str) -> boo
         return False
     values = _floats(column[:_SAMPLE], decimal)
     values = values[np.isfinite(values)]
-    return not _is_whole(values) or (
-        kind == "vibration"
-        and len(np.unique(values)) > 2
-        and 2 * np.count_nonzero(np.diff(values)) > len(values)
-    )
+    lively = len(np.unique(values)) > 2 and bool(np.mean(np.diff(values) != 0) > 0.5)
+    return not _is_whole(values) or (kind == "vibration" and lively)
 
 
 def _axis(table: Table, block: Block, i: int, kind: Kind, name: str, unit: str | None) -> str | None:
@@ -121,11 +118,8 @@ def _is_whole(values: NDArray[np.floating]) -> bool:
 
 def _counts(values: NDArray[np.floating]) -> bool:
     """Whether whole numbers go up by one, but for a few restarts or gaps."""
-    return (
-        len(values) >= 3
-        and 4 * np.count_nonzero(values[1:] - values[:-1] == 1) >= 3 * (len(values) - 1)
-        and _is_whole(values)
-    )
+    ones = int((values[1:] - values[:-1] == 1).sum())
+    return len(values) >= 3 and ones >= 0.75 * (len(values) - 1) and _is_whole(values)
 
 
 def _groups(values: NDArray[np.floating], counter: NDArray[np.floating]) -> bool:

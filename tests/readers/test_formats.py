@@ -195,6 +195,13 @@ def test_an_arrays_longer_axis_is_time(tmp_path, monkeypatch, array, streamed_by
     assert recording.sample_rate_hz is None
 
 
+def test_numbers_typed_as_text_share_one_decimal_mark(tmp_path):
+    pd.DataFrame({"FF": ["2.450", "2.500"], "EGT": ["600,5", 601.125]}).to_excel(
+        tmp_path / "a.xlsx", index=False
+    )
+    assert read(tmp_path / "a.xlsx", "snapshot", PLAIN).values.tolist() == [[2450, 2500], [600.5, 601.125]]
+
+
 def test_a_stray_cell_far_away_is_refused_before_it_costs_memory(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["ZZ100000"] = 1
