@@ -28,7 +28,7 @@ _SMALL_FILE_BYTES = 2**22
 _MOST_THREADS = 8
 _NO_DELIMITER = "\x1f"
 _FILLED = re.compile(rb"[^\s,;]")
-_WORD = re.compile(r'"([^"]*)"|(\S+(?: ?[\[(][^\])]*[\])](?=\s|$))?)')
+_WORD = re.compile(r'"([^"]*)"|(\S+(?: ?[\[(][^\])]{0,40}[\])](?=\s|$))?)')
 
 
 def decode(data: bytes, options: ReadOptions) -> UnicodeDammit:
@@ -147,6 +147,7 @@ def _delimiter(sample: list[str], first_line: str, options: ReadOptions) -> str:
     if all(re.fullmatch(r"\s*[+-]?\d+(?:,\d+)?(?:[eE][+-]?\d+)?\s*", line) for line in sample[-6:]):
         # Either one column with decimal commas, or two columns of whole numbers.
         fraction = any(re.search(r",0\d|-0,|[eE]", line) for line in sample[-6:])
+        fraction |= all(re.fullmatch(r"\s*-?\d\d?,\d{3,}\s*", line) for line in sample[-6:])
         one_heading = "," not in first_line
         if options.decimal == "," or (options.decimal is None and (fraction or one_heading)):
             return _NO_DELIMITER

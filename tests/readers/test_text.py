@@ -108,6 +108,7 @@ def test_one_column(read_text, header, mark):
 
 def test_two_columns_of_whole_numbers_are_not_one_with_decimal_commas(read_text):
     assert read_text("a,b\n12,34\n-5,61\n7,8\n").values.tolist() == [[12, -5, 7], [34, 61, 8]]
+    assert read_text("9,8125\n9,750\n").values.tolist() == [[9.8125, 9.75]]
     assert read_text("12,34\n-5,61\n7,8\n").values.tolist() == [[12, -5, 7], [34, 61, 8]]
 
 
