@@ -38,7 +38,7 @@ def loads(data: bytes, cls: type[T]) -> T:
             document = json.loads(archive.read(_DOCUMENT))
             if document["format"] > FORMAT:
                 raise PumpflowError(f"a later pumpflow wrote this {cls.__name__.lower()}: upgrade to open it")
-            return _decode(document["value"], cls, archive)
+            return _decode_class(document["value"], (cls,), archive)
     except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
         raise PumpflowError(f"not a stored {cls.__name__.lower()}, or a damaged one: {error}") from error
 
@@ -69,13 +69,17 @@ def _decode(value: Any, hint: Any, archive: zipfile.ZipFile) -> Any:
         return value
     options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     if isinstance(value, list):
-        items = [get_args(option) for option in options if get_origin(option) is tuple][0]  # noqa: RUF015
+        items = {get_origin(option): get_args(option) for option in options}[tuple]
         items = items[:1] * len(value) if items[-1] is ... else items
         return tuple(_decode(item, kind, archive) for item, kind in zip(value, items, strict=True))
     if "array" in value:
         return np.load(io.BytesIO(archive.read(value["array"])), allow_pickle=False)
     if "texts" in value:
         return np.array(value["texts"], dtype=object)
+    return _decode_class(value, options, archive)
+
+
+def _decode_class(value: Any, options: tuple[Any, ...], archive: zipfile.ZipFile) -> Any:
     allowed: dict[str, Any] = {o.__name__: o for o in options if isinstance(o, type) and is_dataclass(o)}
     cls = allowed[value["class"]]
     return cls(**{name: _decode(item, _hints(cls)[name], archive) for name, item in value["fields"].items()})

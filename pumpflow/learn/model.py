@@ -18,6 +18,8 @@ from pumpflow.learn.readings import Readings
 from pumpflow.learn.splitting import Integers
 from pumpflow.settings.base import NORMAL, UNKNOWN
 
+_CHUNK_VALUES = 2**20
+
 Texts = NDArray[np.object_]
 Classifier = Literal["means", "lvq", "lssvm"]
 """The first is a prototype at each class's mean: where LVQ with one prototype starts."""
@@ -125,7 +127,9 @@ class Model:
         if not len(first):
             texts, numbers = np.empty(0, object), np.empty(0)
             return Verdicts(texts, texts, numbers, numbers, texts, texts)
-        cuts = np.unique(first[np.searchsorted(first, np.arange(0, first[-1] + 1, 2**20 // len(self.names)))])
+        cuts = np.unique(
+            first[np.searchsorted(first, np.arange(0, first[-1] + 1, _CHUNK_VALUES // len(self.names)))]
+        )
         parts = [self._judge(readings.take(slice(*part)), in_words) for part in pairwise([*cuts, None])]
         return Verdicts.joined(parts)
 

@@ -34,36 +34,38 @@ _COVERAGE = 0.995
 _MARGIN = 1.15
 _LEAST_CHANGE_DB = 1.0
 """However steady a feature of vibration was in training, less than this is no change."""
+_WINDOW_TO_WINDOW = 0.7
+"""The distance between windows of one recording of vibration, which its metric makes much the same anywhere."""
+_UNSEEN_FAULTY, _UNSEEN_HEALTHY = 1.1, 1.35
+"""What another load or unit adds to that, for a class seen on one unit. A false alarm costs the more."""
 
 
-def fit_ranges(readings: Readings, inputs: Inputs) -> Ranges:
-    """A range for each label of `readings`."""
+def fit_ranges(readings: Readings, inputs: Inputs, *, by_unit: bool = False) -> Ranges:
+    """A range for each label; or `by_unit`, for each unit of a healthy fleet."""
+    readings = replace(readings, label=readings.unit) if by_unit else readings
     owners, owner = encode(readings.label)
-    x = inputs(readings.values)
+    x, healthy = inputs(readings.values), by_unit | (np.array(owners) == NORMAL)
     folds, held_out = make_folds(readings), np.zeros(len(x))
     for train, test in folds:
         seen, code = np.unique(owner[train], return_inverse=True)
         test = test[np.isin(owner[test], seen)]
-        ranges = _place(x[train], code, inputs)
-        held_out[test] = ranges.locate(x[test], np.searchsorted(seen, owner[test]))[0]
+        held_out[test] = _place(x[train], code, inputs).locate(x[test], np.searchsorted(seen, owner[test]))[0]
     ranges = _place(x, owner, inputs)
 
-    groups = groups_a_class(folds.group + 1, owner)
-    usual = _quantiles(held_out, owner, 0.5)
+    groups, usual = groups_a_class(folds.group + 1, owner), _quantiles(held_out, owner, 0.5)
     # A group that lies twice as far out as most was itself a novelty.
     reached = np.minimum(_quantiles(held_out, owner, np.minimum(groups / (groups + 1), _COVERAGE)), 2 * usual)
     # With few groups, a fold trains on much less than the model does, and so overstates its reach.
-    # That is left to stand for the healthy class, where erring the other way is a false alarm.
-    reached *= _MARGIN * np.where(np.array(owners) == NORMAL, 1, 1 - 1 / groups**2)
+    reached *= _MARGIN * np.where(healthy, 1, 1 - 1 / groups**2)
     if inputs.in_decibels:
-        allowed = 0.7 + 1.35 / np.where(folds.level == UNITS, groups, 1)
+        units = np.where(folds.level == UNITS, groups, 1)
+        allowed = _WINDOW_TO_WINDOW + np.where(healthy, _UNSEEN_HEALTHY, _UNSEEN_FAULTY) / units
     else:
+        # A few rows cannot show their own noise, so they borrow everyone's. Its tail is that of χ².
         pooled = np.median(held_out[held_out > 0]) if held_out.any() else 1
-        usual = np.where(
-            (np.bincount(owner) < _ROWS_A_POINT) | (usual == 0), np.maximum(usual, pooled), usual
-        )
+        few = (np.bincount(owner) < _ROWS_A_POINT) | (usual == 0)
         sensors = max(np.count_nonzero(np.ptp(x, axis=0)), 1)
-        noise = usual * np.sqrt(chdtri(sensors, 1e-3) / chdtri(sensors, 0.5))
+        noise = np.maximum(usual, pooled * few) * np.sqrt(chdtri(sensors, 1e-3) / chdtri(sensors, 0.5))
         allowed = np.maximum(noise, _MARGIN * _quantiles(ranges.locate(x, owner)[0], owner, _COVERAGE))
     return replace(ranges, owners=owners, limits=np.maximum(reached, allowed))
 
@@ -71,16 +73,15 @@ def fit_ranges(readings: Readings, inputs: Inputs) -> Ranges:
 def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
     """The points and the metric, with every limit at 1."""
     residuals = x - means(x, owner)[owner]
-    scale = (
-        np.hypot(residuals.std(axis=0), _LEAST_CHANGE_DB) if inputs.in_decibels else spread_of(residuals, x)
-    )
+    decibels = inputs.in_decibels
+    scale = np.hypot(residuals.std(axis=0), _LEAST_CHANGE_DB) if decibels else spread_of(residuals, x)
     points, local = [], residuals.copy()
     for rows in members(owner):
         cluster = _clusters(residuals[rows] / scale)
         points.append(means(x[rows], cluster))
         local[rows] = x[rows] - points[-1][cluster]
     starts = np.cumsum([0, *map(len, points)])
-    if inputs.in_decibels:
+    if decibels:
         # Envelope lines move from band to band with speed, which is no fault.
         lines = np.array([group_of(name) == "envelope" for name in inputs.names])
         noise, peak = scale, 7.0
@@ -88,7 +89,7 @@ def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
     else:
         # Sensors move in steps, and one step of a steady sensor is no fault.
         steps = np.diff(np.sort(x, axis=0), axis=0)
-        step = np.nan_to_num(np.where(steps > 0, steps, np.inf).min(axis=0, initial=np.inf), posinf=0)
+        step = np.nan_to_num(steps.min(axis=0, initial=np.inf, where=steps > 0), posinf=0)
         noise, peak = np.maximum(spread_of(local, x), step / 2), 3.3
         metric = fit_metric(residuals, noise, 1e-3 + x.shape[1] / max(len(x) - len(points), 1))
     return Ranges((), np.vstack(points), starts, metric, noise, peak, np.ones(len(points)))

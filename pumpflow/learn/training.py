@@ -20,7 +20,7 @@ from pumpflow.settings.learning import Recipe
 _MOST_ROWS = 20_000
 """What a model learns from. Its few thousand parameters gain nothing from more."""
 _SELECTION_ROWS = 1500
-_RANGE_ROWS = 5000
+_RANGE_ROWS, _BASELINE_ROWS = 5000, 30
 _EXAMPLES = 2000
 _CLASSIFIERS = {"means": "a prototype at each class's mean", "lvq": "LVQ", "lssvm": "LS-SVM"}
 
@@ -113,14 +113,14 @@ def fit_model(
 
 def _baselines(readings: Readings, inputs: Inputs) -> Baselines | None:
     """None where no unit has the two rows that show how a unit varies."""
-    by_unit = replace(readings, label=readings.unit)
-    by_unit = thin(by_unit, max(_RANGE_ROWS, 30 * len(set(readings.unit))))
-    if not learnable(by_unit):
+    units, unit = encode(readings.unit)
+    if len(units) == len(unit):
         return None
-    unit = encode(by_unit.unit)[1]
-    centres = means(by_unit.values, unit)
-    below, above = _extremes(by_unit.values - centres[unit])
-    return Baselines(fit_ranges(by_unit, inputs), centres + below, centres + above)
+    rows = spread(unit, max(_RANGE_ROWS, _BASELINE_ROWS * len(units)))
+    readings, unit = readings.take(rows), unit[rows]
+    centres = means(readings.values, unit)
+    below, above = _extremes(readings.values - centres[unit])
+    return Baselines(fit_ranges(readings, inputs, by_unit=True), centres + below, centres + above)
 
 
 def _extremes(values: Floats) -> Floats:

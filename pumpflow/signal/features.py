@@ -45,7 +45,7 @@ _MEASURES = (
 def energy_shares(imfs: ArrayLike) -> Floats:
     """Each IMF's energy over their sum, the residue left out: (..., n_imfs + 1, samples) to (..., n_imfs)."""
     modes = np.asarray(imfs)[..., :-1, :]
-    energy = np.einsum("...i,...i->...", modes, modes, dtype=np.float64)
+    energy = np.square(modes, dtype=np.float64).sum(-1)
     return energy / np.maximum(energy.sum(-1, keepdims=True), np.finfo(float).tiny)
 
 
@@ -168,7 +168,7 @@ def _demodulate(x: Floats, rate_hz: float) -> tuple[Floats, Floats]:
     samples = x.shape[-1]
     width = max(samples // 8, 1)
     starts = np.linspace(min(0.05, 1000 / rate_hz), 0.375, 4) * samples
-    bands = np.fft.rfft(x)[..., starts.astype(np.intp)[:, None] + np.arange(width)]
+    bands = np.fft.rfft(x).take(starts.astype(np.intp)[:, None] + np.arange(width), -1)
     # Any length spans the same time, so the lines stay in place, and a power of two is the quickest.
     envelopes = np.abs(np.fft.ifft(bands, 2 << width.bit_length(), norm="forward")) * (2 / samples)
     return spectrum(envelopes, 1)[1][..., : samples // 8 + 1], envelopes.mean(-1, keepdims=True)
@@ -204,7 +204,8 @@ def _pool(how: np.ufunc, power: Floats, an_octave: int) -> Floats:
 
 
 def _mean_product(a: Floats, b: Floats) -> Floats:
-    return np.einsum("...i,...i->...", a, b) / a.shape[-1]
+    # Not einsum, whose rounding depends on how many windows there are.
+    return np.mean(a * b, -1)
 
 
 def _decibels(power: Floats) -> Floats:
