@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from pumpflow.learn.inputs import fit_inputs
+from pumpflow.learn.inputs import fit_inputs, wild
 from pumpflow.learn.kernels import Floats
 from pumpflow.learn.members import Sample, fit_member, fit_view
 from pumpflow.learn.model import Texts, Verdicts
@@ -120,7 +120,7 @@ def evaluate(
         held_out=LEVELS[level] if first else None,
         split=_split_in_words(folds, classes, len(first)),
         cannot_show=_CANNOT_SHOW[level],
-        warnings=_warnings(readings, folds, from_baselines),
+        warnings=_warnings(readings, recipe, folds, from_baselines),
         features=projections.used if projections else (),
         chosen=projections.chosen if projections and compared else (),
     )
@@ -210,7 +210,7 @@ def _split_in_words(folds: Folds, classes: tuple[str, ...], count: int) -> str:
     return f"Held out in {count} fold{'s' * (count > 1)}: {'; '.join(parts)}."
 
 
-def _warnings(readings: Readings, folds: Folds, from_baselines: bool) -> tuple[str, ...]:
+def _warnings(readings: Readings, recipe: Recipe, folds: Folds, from_baselines: bool) -> tuple[str, ...]:
     classes, found = encode(readings.label)[0], []
     if from_baselines:
         found.append("Nothing is labelled, so each unit's first readings are taken to be healthy.")
@@ -223,6 +223,12 @@ def _warnings(readings: Readings, folds: Folds, from_baselines: bool) -> tuple[s
             found.append(f"Seen on one unit only, so the model may know the unit, not its state: {names}.")
         if names := ", ".join(compress(classes, folds.level == NOTHING)):
             found.append(f"Not scored, having a single window or snapshot: {names}.")
+    if len(glitches := np.flatnonzero(wild(readings, recipe))):
+        first = readings.take(glitches[:1])
+        found.append(
+            f"Not learnt from, having a value far beyond the rest of their class: {len(glitches)} of "
+            f"{len(readings.row)} snapshots, such as {first.unit[0]}/{first.file[0]}, row {first.row[0]}."
+        )
     constant = ", ".join(compress(readings.names, np.ptp(readings.values, axis=0) == 0))
     if constant and readings.kind == "snapshot":
         found.append(f"Never changed, so of no use in telling classes apart: {constant}.")

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.kernels import Floats
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.splitting import Integers, encode, means
+from pumpflow.learn.splitting import Integers, encode, means, members
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
 from pumpflow.signal.features import group_of, is_ratio
 
 _ROWS_A_TERM = 5
 _MOST_TERMS = 200
+_LEAST_TRIMMED = 20
 _REACH = 1.2
 """How far from the middle of its range, in half ranges, a condition still counts as seen."""
 
@@ -84,6 +85,24 @@ def fit_inputs(readings: Readings, recipe: Recipe) -> Inputs:
     ratios = np.array([in_decibels and is_ratio(name) for name in names])
     fitted = _fit_conditions(readings, is_condition) if conditions else None
     return Inputs(names, columns, in_decibels, ratios, fitted)
+
+
+def wild(readings: Readings, recipe: Recipe) -> NDArray[np.bool_]:
+    """The snapshots that `auto` does not learn from: one glitch of 9999 would pass for its sensor's noise.
+
+    A value is wild if it lies ten times the span of the middle 96 % of its class outside that span.
+    """
+    found = np.zeros(len(readings.label), bool)
+    if readings.kind == "snapshot" and recipe.recipe == "auto":
+        for rows in members(encode(readings.label)[1]):
+            if len(rows) >= _LEAST_TRIMMED:
+                values = readings.values[rows].astype(np.float64)
+                tail = max(len(rows) // 50, 1)
+                low, high = np.sort(values, axis=0)[[tail, -1 - tail]]
+                reach = 10 * np.where(high > low, high - low, 1e-2 * np.abs(high))
+                found[rows] = ((values < low - reach) | (values > high + reach)).any(axis=1)
+    # Many such rows are how this fleet behaves.
+    return found & (found.sum() <= len(found) / 10)
 
 
 def _fit_conditions(readings: Readings, is_condition: NDArray[np.bool_]) -> Conditions:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pumpflow.errors import PumpflowError
-from pumpflow.learn.inputs import Inputs, fit_inputs
+from pumpflow.learn.inputs import Inputs, fit_inputs, wild
 from pumpflow.learn.kernels import Floats
 from pumpflow.learn.members import Sample, fit_member, fit_view
 from pumpflow.learn.model import Baselines, HealthyRange, Model, Texts, View
@@ -64,7 +64,7 @@ def fit_projection(readings: Readings, recipe: Recipe) -> Projections:
     """Select the members by grouped cross-validation, and fit their scaling and KPCA."""
     if not learnable(readings):
         raise PumpflowError("too little data to learn from: some label needs two windows or snapshots")
-    readings = thin(readings, _MOST_ROWS)
+    readings = _tamed(thin(readings, _MOST_ROWS), recipe)
     inputs = fit_inputs(readings, recipe)
     sample, candidates = Sample.of(readings, inputs), plans(readings.kind, recipe)
     weights: Floats = np.ones(1)
@@ -83,8 +83,8 @@ def fit_model(
     """Fit the classifiers and the ranges. `from_baselines` says that "normal" was assumed, not labelled."""
     classes, label = encode(readings.label)
     shares = np.bincount(label) / len(label)
-    baselines = _baselines(readings, projections.inputs) if classes == (NORMAL,) else None
-    readings = thin(readings, _MOST_ROWS)
+    baselines = _baselines(readings, projections.inputs, recipe) if classes == (NORMAL,) else None
+    readings = _tamed(thin(readings, _MOST_ROWS), recipe)
     sample = Sample.of(readings, projections.inputs)
     members = []
     if len(classes) > 1:
@@ -111,13 +111,17 @@ def fit_model(
     )
 
 
-def _baselines(readings: Readings, inputs: Inputs) -> Baselines | None:
+def _tamed(readings: Readings, recipe: Recipe) -> Readings:
+    return readings.take(~wild(readings, recipe))
+
+
+def _baselines(readings: Readings, inputs: Inputs, recipe: Recipe) -> Baselines | None:
     """None where no unit has the two rows that show how a unit varies."""
+    units, unit = encode(readings.unit)
+    readings = _tamed(readings.take(spread(unit, max(_RANGE_ROWS, _BASELINE_ROWS * len(units)))), recipe)
     units, unit = encode(readings.unit)
     if len(units) == len(unit):
         return None
-    rows = spread(unit, max(_RANGE_ROWS, _BASELINE_ROWS * len(units)))
-    readings, unit = readings.take(rows), unit[rows]
     centres = means(readings.values, unit)
     below, above = _extremes(readings.values - centres[unit])
     return Baselines(fit_ranges(readings, inputs, by_unit=True), centres + below, centres + above)

@@ -1,4 +1,3 @@
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -67,7 +66,9 @@ def test_too_little_to_hold_out():
     assert (found.held_out, found.score, found.false_alarms) == (None, None, None)
 
 
-def test_constant_sensors_are_named():
+def test_constant_sensors_and_glitches_are_named():
     readings = snapshots(["normal"])
-    readings = replace(readings, values=readings.values * [1, 0, 1, 1, 1, 1])
-    assert evaluate(readings, AUTO).warnings[-1].endswith(": FF.")
+    readings.values[:, 1], readings.values[23, 0] = 0, 9999
+    *_, glitches, constant = evaluate(readings, AUTO).warnings
+    assert glitches.endswith("1 of 60 snapshots, such as normal-1/0.csv, row 3.")
+    assert constant.endswith(": FF.")

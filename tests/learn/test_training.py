@@ -141,3 +141,9 @@ def test_a_meagre_fleet_gives_a_model_that_knows_its_own_readings(readings, reci
     found = train(readings, recipe).diagnose(readings)
     assert np.mean(found.verdict == truth(readings)) > 0.9
     assert ((found.confidence > 0) & (found.confidence <= 1)).all()
+
+
+def test_a_glitch_does_not_blind_the_model_to_its_sensor():
+    fleet, new = snapshots(), snapshots(seed=1)
+    fleet.values[[5, 70], [0, 5]] = 9999, -9999
+    assert np.mean(train(fleet).diagnose(new).verdict == new.label) > 0.95
