@@ -100,9 +100,9 @@ def wild(readings: Readings, recipe: Recipe) -> NDArray[np.bool_]:
                 tail = max(len(rows) // 50, 1)
                 low, high = np.sort(values, axis=0)[[tail, -1 - tail]]
                 reach = 10 * np.where(high > low, high - low, 1e-2 * np.abs(high))
-                found[rows] = ((values < low - reach) | (values > high + reach)).any(axis=1)
-    # Many such rows are how this fleet behaves.
-    return found & (found.sum() <= len(found) / 10)
+                outside = ((values < low - reach) | (values > high + reach)).any(axis=1)
+                found[rows] = outside & (outside.mean() <= 0.1)  # more than that is how the class behaves
+    return found
 
 
 def _fit_conditions(readings: Readings, is_condition: NDArray[np.bool_]) -> Conditions:
