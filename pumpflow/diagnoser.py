@@ -2,12 +2,13 @@
 
 import os
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pumpflow.errors import PumpflowError, RecordingError
+from pumpflow.errors import PumpflowError, RecordingError, cause_of
 from pumpflow.learn.archive import loads
 from pumpflow.learn.model import Model
 from pumpflow.learn.readings import Readings
@@ -48,6 +49,8 @@ class Diagnoser:
     version: str
     spec: Spec
     model: Model
+    recordings: Path
+    """The fleet's folder."""
 
     @classmethod
     def load(cls, store: FleetStore, version: str | None = None) -> Self:
@@ -59,9 +62,8 @@ class Diagnoser:
             raise PumpflowError(
                 f"{card.version} was trained on an earlier release's features; run `pumpflow run`"
             )
-        return cls(
-            card.version, card.spec, loads((store.models / card.version / models.MODEL).read_bytes(), Model)
-        )
+        model = loads((store.models / card.version / models.MODEL).read_bytes(), Model)
+        return cls(card.version, card.spec, model, store.fleet.recordings)
 
     def diagnose(
         self,
@@ -76,21 +78,24 @@ class Diagnoser:
             data: A file; a DataFrame with a column a channel or sensor; or an array of shape (samples,) or
                 (samples, channels), or (rows, sensors), in the fleet's order and units.
             sample_rate_hz: That of an array or a DataFrame, if it is not the fleet's.
-            unit: Whose data this is, so that a fleet without fault labels can use that unit's baseline.
+            unit: Whose data this is, so that a fleet without fault labels can use that unit's baseline. A file in
+                a unit's folder is that unit's.
         """
         if not isinstance(data, str | os.PathLike):
             rows = extract(self._in_memory(data, sample_rate_hz), self.spec)
         else:
+            path = locate(str(data))
+            unit = unit or self._unit_of(path)
             try:
-                rows = extract(read(locate(str(data)), self.spec.kind, self.spec.reading), self.spec)
+                rows = extract(read(path, self.spec.kind, self.spec.reading), self.spec)
             except (RecordingError, OSError) as error:
-                raise PumpflowError(f"{data}: {getattr(error, 'strerror', None) or error}") from error
+                raise PumpflowError(f"{data}: {cause_of(error)}") from error
         _, columns = self.judge(rows, unit)
         return list(map(Diagnosis, *(columns[field.name].tolist() for field in fields(Diagnosis))))
 
     def judge(self, rows: Rows, unit: str) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
         """Where each reading begins in `rows`, and the fields of its `Diagnosis` as columns."""
-        first = rows.starts() if self.spec.kind == "vibration" else np.arange(len(rows))
+        first = rows.reading_starts(self.spec.kind)
         reading = np.repeat(np.arange(len(first)), np.diff(first, append=len(rows)))
         columns = {field.name: np.full(len(first), None) for field in fields(Diagnosis)}
         columns |= {
@@ -121,6 +126,13 @@ class Diagnoser:
             columns["verdict"][doubted], columns["confidence"][doubted] = UNKNOWN, 0
             columns["evidence"][doubted] = rows.caveat[first[doubted]]
         return first, columns
+
+    def _unit_of(self, path: Path) -> str:
+        for spell in (os.path.abspath, os.path.realpath):  # either may be reached through a link
+            file, folder = (Path(spell(str(each))) for each in (path, self.recordings))
+            if file.parent.is_relative_to(folder) and file.parent != folder:
+                return file.relative_to(folder).parts[0]
+        return ""
 
     def _in_memory(self, data: Any, rate_hz: float | None) -> Recording:
         layout = self.spec.layout

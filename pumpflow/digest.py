@@ -1,6 +1,7 @@
 """The short hashes that name derived files and tell whether their inputs have changed."""
 
 import hashlib
+from pathlib import Path
 
 
 def digest(*parts: object) -> str:
@@ -10,3 +11,8 @@ def digest(*parts: object) -> str:
         whole.update(part if isinstance(part, bytes | memoryview) else repr(part).encode())
         whole.update(b"\0")
     return whole.hexdigest()[:20]
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -7,3 +7,10 @@ class PumpflowError(Exception):
 
 class RecordingError(PumpflowError):
     """A file that cannot be used as a recording. The message is the cause; callers add the file's name."""
+
+
+def cause_of(error: Exception) -> str:
+    """An error in words, without the number and the path that the system's errors carry."""
+    if isinstance(error, FileNotFoundError):
+        return "there is no such file or folder"
+    return getattr(error, "strerror", None) or str(error)

@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pumpflow.errors import PumpflowError
+from pumpflow.pipeline.labelling import in_time_order
 from pumpflow.pipeline.specs import current_spec
 from pumpflow.settings.project import load_project
 from pumpflow.store import diagnoses
@@ -25,13 +26,13 @@ def read_features(
         summary = read_note(stored.manifest, Summary) if unit in (None, stored.name) else None
         if summary and summary.recordings:
             files = read_table(stored.manifest).to_pandas().query("status == 'accepted'").set_index("sha256")
-            rows = read_table(stored.features).to_pandas().drop(columns=["label", "imfs"])
+            rows = read_table(stored.features).to_pandas().drop(columns=["identity", "label", "imfs"])
             rows = rows.assign(time=rows.time.fillna(rows.recording.map(files.time)))
             place = pd.DataFrame({"unit": stored.name, "file": rows.recording.map(files.file)})
-            frames.append(place.join(rows).dropna(subset="file"))
+            frames.append(in_time_order(place.join(rows).dropna(subset="file")))
     if not frames:
         raise PumpflowError(f"{unit or store.fleet.name} has no features yet; `pumpflow run` makes them")
-    return pd.concat(frames).sort_values(["unit", "time", "file", "row"], ignore_index=True)
+    return pd.concat(frames, ignore_index=True)
 
 
 def read_diagnoses(
@@ -43,4 +44,4 @@ def read_diagnoses(
     tables = [read_table(path).cast(diagnoses.SCHEMA) for path in paths if path.exists()]
     if not tables:
         raise PumpflowError(f"{unit or store.fleet.name} has no verdicts yet; `pumpflow run` makes them")
-    return pa.concat_tables(tables).to_pandas()
+    return pa.concat_tables(tables).drop_columns("identity").to_pandas()

@@ -97,17 +97,20 @@ class Plant:
         gather(self.store)
         with retraining(self.store) as steps:
             card = steps.version()
+        write_evaluation_report(self.store, card)
         serve(self.store)
         return card
 
     def update(self):
         windows = self.ingest()
-        self.retrain()
-        update_diagnoses(self.store)
+        if Survey(self.store).to_retrain:
+            self.retrain()
+        if Survey(self.store).to_diagnose:
+            update_diagnoses(self.store)
         return windows
 
     def report(self):
-        write_evaluation_report(self.store, self.retrain())
+        self.retrain()
         write_health_report(self.store)
 
     def units(self):

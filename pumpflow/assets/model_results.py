@@ -18,7 +18,7 @@ LEAST_SCORE = 0.8
 PICTURE_ROWS = 400
 
 
-def describe_training_set(steps: Steps) -> dg.MaterializeResult:
+def describe_gathered(steps: Steps) -> dg.MaterializeResult:
     described = steps.training_set
     problems = [*described.problems, *(f"{unit}: {why}" for unit, why in described.left_out.items())]
     return dg.MaterializeResult(
@@ -104,7 +104,7 @@ def describe_serving(store: FleetStore, serving: Serving | None) -> dg.Materiali
             "path": path(folder / models.MODEL),
             "card": path(folder / models.CARD),
             "trained_on": path(folder / models.TRAINED_ON),
-            "training_set": models.read_card(store, serving.version).training_set.fingerprint,
+            "training_set": models.read_card(store, serving.version).fingerprint,
         },
         data_version=dg.DataVersion(serving.version),
     )

@@ -31,7 +31,7 @@ def describe_recordings(folder: Path, entries: Sequence[Entry]) -> dg.Materializ
     counts = Counter(entry.status for entry in entries)
     accepted = [entry for entry in entries if entry.status == "accepted"]
     set_aside = sum(entry.set_aside for entry in accepted) / max(sum(entry.rows for entry in accepted), 1)
-    latest = sorted(accepted, key=lambda entry: (entry.time, entry.file), reverse=True)
+    latest = sorted(accepted, key=lambda entry: entry.order, reverse=True)
     findings = table(["file", "reason"], ((entry.file, entry.reason) for entry in entries if entry.reason))
     passed = not counts["quarantined"] and set_aside <= MOST_SET_ASIDE
     return dg.MaterializeResult(

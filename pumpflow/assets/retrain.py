@@ -23,10 +23,10 @@ def retrain_assets(names: Names) -> list[dg.AssetsDefinition]:
     )
     def training_set(pumpflow_store: Store) -> dg.MaterializeResult:
         """The labelled readings of the whole fleet; where there are no labels, each unit's first readings."""
-        from pumpflow.assets.model_results import describe_training_set
+        from pumpflow.assets.model_results import describe_gathered
         from pumpflow.pipeline.retraining import gather
 
-        return describe_training_set(gather(pumpflow_store.fleet(fleet)))
+        return describe_gathered(gather(pumpflow_store.fleet(fleet)))
 
     @dg.asset(**names.asset("kpca", after=["training_set"], kinds={"scikitlearn"}, version=versions.LEARNING))
     def kpca(pumpflow_store: Store) -> dg.MaterializeResult:

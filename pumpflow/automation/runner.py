@@ -44,6 +44,8 @@ def open_runner(project: Project) -> Iterator[Runner]:
         with open_instance(project) as instance:
             live_runs(instance, project)
             yield Runner(instance, definitions)
+    except dg.DagsterExecutionInterruptedError:
+        raise KeyboardInterrupt from None
     except (DBAPIError, sqlite3.Error, dg.DagsterInvalidConfigError) as error:
         raise PumpflowError(
             f"cannot use Dagster's history in {dagster_home(project)}: {getattr(error, 'orig', error)}. "

@@ -15,6 +15,7 @@ from pumpflow.resources.store import Store
 
 INTERVAL_S = 10
 RETRY_AFTER_S = (60, 600, 3600)
+LABELS_WAIT_S = 300
 MOST_IN_FLIGHT = 10  # a short queue keeps ticks quick, and lets today's file overtake a backfill
 
 
@@ -53,8 +54,11 @@ def due_runs(
     ingesting = sum(stage == "ingest" for stage, _ in running)
     for unit in sorted(survey.to_ingest, key=survey.is_new):
         request("ingest", unit, survey.to_ingest[unit], ingesting + len(due) < MOST_IN_FLIGHT)
-    if survey.to_retrain and survey.cannot_wait and survey.labels_hold_still:
-        request("retrain", None, survey.training_inputs, not ingesting and not due)
+    if survey.to_retrain and survey.cannot_wait:
+        # New labels may come with new files, but a busy fleet is never without an ingest.
+        busy = [unit for _, unit in (*running, *due) if unit]
+        ready = survey.labels_hold_still(LABELS_WAIT_S if busy else survey.settle_s)
+        request("retrain", None, survey.training_inputs, ready and not any(map(survey.is_new, busy)))
     if survey.to_diagnose:
         request("diagnose", None, survey.to_diagnose, True)
     return due

@@ -14,7 +14,7 @@ from pumpflow.commands.terminal import (
     print_table,
     warn,
 )
-from pumpflow.errors import PumpflowError, RecordingError
+from pumpflow.errors import PumpflowError, RecordingError, cause_of
 
 if TYPE_CHECKING:
     from pumpflow.signal.inspection import Inspection
@@ -48,7 +48,7 @@ def inspect(
             found = inspect_file(locate(file), kind, settings, settings.window_s)
         except (PumpflowError, OSError) as error:
             failed = True
-            cause = _cause(error)
+            cause = cause_of(error)
             warn(f"{file}: {cause}")
             if json:
                 print_json({"file": file, "error": cause})
@@ -59,12 +59,6 @@ def inspect(
                 _show(file, found)
     if failed:
         raise typer.Exit(1)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, FileNotFoundError):
-        return "there is no such file"
-    return getattr(error, "strerror", None) or str(error)
 
 
 def _show(file: str, found: "Inspection") -> None:
@@ -116,7 +110,7 @@ def import_(
     try:
         done = split_export(locate(file), target.recordings, target.kind, target.reading, unit_column or [])
     except (RecordingError, FileNotFoundError, IsADirectoryError) as error:
-        raise PumpflowError(f"{file}: {_cause(error)}") from None
+        raise PumpflowError(f"{file}: {cause_of(error)}") from None
     for finding in done.findings:
         warn(f"{file}: {finding}")
     echo(

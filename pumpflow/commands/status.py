@@ -32,18 +32,23 @@ def status(project: ProjectArgument, fleet: FleetOption = None, json: JsonOption
         found = fleet_status(FleetStore(each))
         if not found.units:
             warn(f"{each.name}: nothing is ingested with these settings yet; `pumpflow run` does that")
-        elif json:
+        elif not found.diagnosed:
+            warn(
+                f"{each.name}: some verdicts are not yet those of {found.model}; `pumpflow run` updates them"
+            )
+        if json:
             for unit in found.units:
                 fields = asdict(unit)
                 standing = fields.pop("standing") or {"verdict": None}
                 print_json({**fields, "level": unit.level, **standing})
-        else:
+        elif found.units:
+            models = sorted({unit.standing.model for unit in found.units if unit.standing})
             headers = ["unit", "level", "verdict", "confidence", "agree", "since", "recordings", "note"]
             zone = ZoneInfo(each.settings.timezone)
             print_table(
                 headers,
                 (_row(unit, zone) for unit in found.units),
-                f"{each.name} (model {found.model or 'none'})",
+                f"{each.name} (model {', '.join(models) or 'none'})",
             )
             for line in _quarantined(found.units):
                 echo(line)

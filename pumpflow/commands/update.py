@@ -1,5 +1,6 @@
 """Running whichever jobs a project needs, with progress bars. Dagster is loaded only if one does."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -8,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from pumpflow.commands.terminal import printable, warn
 from pumpflow.errors import PumpflowError
-from pumpflow.pipeline.listing import list_top
 from pumpflow.pipeline.specs import settle_layout
 from pumpflow.pipeline.survey import Survey
 from pumpflow.settings.project import Fleet, Project
@@ -30,12 +30,13 @@ def update(
 ) -> tuple[list[FleetStore], bool]:
     """The fleets that could be looked at, and whether anything failed. A failure never stops the rest."""
     if units:
-        present = {fleet.name: set(list_top(fleet).units) for fleet in fleets}
+        present = {
+            fleet.name: [unit for unit in units if (fleet.recordings / unit).exists()] for fleet in fleets
+        }
         if missing := set(units).difference(*present.values()):
-            raise PumpflowError(
-                f"there is no unit {min(missing)!r} in {' or '.join(str(f.recordings) for f in fleets)}"
-            )
-        fleets = [fleet for fleet in fleets if present[fleet.name].intersection(units)]
+            places = " or ".join(str(fleet.recordings) for fleet in fleets)
+            raise PumpflowError(f"there is no unit {min(missing)!r} in {places}")
+        fleets = [fleet for fleet in fleets if present[fleet.name]]
     done = []
     with ExitStack() as stack:
         session = Session(fleets[0].project, stack)
@@ -64,7 +65,7 @@ class Session:
         survey = Survey(store)
         for name in survey.top.strays:
             warn(f"{fleet.recordings / name} is not used: recordings go in a folder a unit")
-        units = [unit for unit in survey.to_ingest if not only or unit in only]
+        units = [unit for unit in survey.to_ingest if not only or unit in map(os.path.normpath, only)]
         if units:
             self.runner.add_units(fleet, sorted({*survey.top.units, *units}))
             self._ingest(fleet, units, since, until)
@@ -100,7 +101,7 @@ class Session:
     def attempt(self, what: str) -> Iterator[None]:
         try:
             yield
-        except PumpflowError as error:
+        except (PumpflowError, OSError) as error:
             self.failures.add(what)
             warn(f"error: {what}: {error}")
 

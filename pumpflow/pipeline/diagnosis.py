@@ -9,15 +9,16 @@ import pyarrow.compute as pc
 
 from pumpflow.diagnoser import Diagnoser
 from pumpflow.pipeline.housekeeping import prune_specs
-from pumpflow.report.standing import LATEST, Standing, settled_verdict
+from pumpflow.report.standing import Standing, latest_verdicts, settled_verdict
+from pumpflow.settings.base import BAD_DATA, NORMAL
 from pumpflow.signal.features import rms_names
 from pumpflow.signal.rows import Rows, feature_names
 from pumpflow.store import tables
 from pumpflow.store.diagnoses import SCHEMA, Diagnosed
 from pumpflow.store.files import names_in, read_note, read_table, remove, write_table
 from pumpflow.store.fleet import FleetStore, UnitStore
-from pumpflow.store.manifest import Entry, Summary, read_entries
-from pumpflow.store.models import serving_card
+from pumpflow.store.manifest import Entry, Summary, natural, read_entries
+from pumpflow.store.models import Card, serving_card
 
 
 class Updated(NamedTuple):
@@ -39,15 +40,14 @@ def update_diagnoses(store: FleetStore) -> Updated:
                 summary = read_note(unit.manifest, Summary)
                 path = store.diagnoses(unit.name)
                 note = read_note(path, Diagnosed)
-                if summary and (
-                    note is None or (note.model, note.content) != (card.version, summary.content)
-                ):
-                    table = unit_diagnoses(store, unit, diagnoser)
-                    write_table(
-                        path,
-                        table,
-                        Diagnosed(model=card.version, content=summary.content, standing=_standing(table)),
-                    )
+                if summary and not (note and note.is_current(card, summary)):
+                    table = unit_diagnoses(unit, diagnoser, stored_diagnoses(store, unit.name, card))
+                    made_from = {
+                        "model": card.version,
+                        "fingerprint": card.fingerprint,
+                        "content": summary.content,
+                    }
+                    write_table(path, table, Diagnosed(**made_from, standing=_standing(table)))
                     counts.append(len(table))
         present = {name for key in names_in(store.features) for name in names_in(store.features / key)}
         for name in set(names_in(store.verdicts)) - present:
@@ -56,23 +56,43 @@ def update_diagnoses(store: FleetStore) -> Updated:
     return Updated(card.version if card else None, len(counts), sum(counts))
 
 
-def unit_diagnoses(store: FleetStore, unit: UnitStore, diagnoser: Diagnoser) -> pa.Table:
-    """That model's verdicts on all of a unit's recordings, reusing the stored ones that still hold."""
+def stored_diagnoses(store: FleetStore, unit: str, card: Card) -> pa.Table:
+    """A unit's stored verdicts, if they are that model's."""
+    note = read_note(store.diagnoses(unit), Diagnosed)
+    if note and (note.model, note.fingerprint) == (card.version, card.fingerprint):
+        return read_table(store.diagnoses(unit)).cast(SCHEMA)
+    return SCHEMA.empty_table()
+
+
+def unit_diagnoses(unit: UnitStore, diagnoser: Diagnoser, stored: pa.Table | None = None) -> pa.Table:
+    """A verdict for each of a unit's readings, once and in time order; from `stored` where that still holds."""
     entries = {entry.sha256: entry for entry in read_entries(unit.manifest) if entry.status == "accepted"}
-    parts = [SCHEMA.empty_table()]
-    path = store.diagnoses(unit.name)
-    if (note := read_note(path, Diagnosed)) and note.model == diagnoser.version:
-        stored = read_table(path).cast(SCHEMA)
-        keys = pc.binary_join_element_wise(stored["recording"], stored["file"], "")
-        held = pa.array([sha256 + entry.file for sha256, entry in entries.items()], pa.string())
-        parts.append(
-            stored.filter(pc.and_(pc.is_in(keys, held), pc.equal(stored["model"], diagnoser.version)))
-        )
-    waiting = entries.keys() - set(parts[-1]["recording"].unique().to_pylist())
+    parts = [_still_valid(stored, entries, unit) if stored else SCHEMA.empty_table()]
+    waiting = entries.keys() - set(parts[0]["recording"].unique().to_pylist())
     for rows in tables.stream_features(unit.features) if waiting else ():
         if len(rows := rows.of(waiting)):
             parts.append(_judge(rows, unit, entries, diagnoser))
-    return pa.concat_tables(parts).sort_by([(column, "ascending") for column in ("time", "file", "row")])
+    table = pa.concat_tables(parts)
+    files = pc.index_in(
+        table["file"], pa.array(sorted((e.file for e in entries.values()), key=natural), pa.string())
+    )
+    order = np.lexsort([column.to_numpy() for column in (table["row"], files, table["time"])])
+    first_copies = np.unique(table["identity"].to_numpy()[order], return_index=True)[1]
+    return table.take(order[np.sort(first_copies)])
+
+
+def _still_valid(stored: pa.Table, entries: dict[str, Entry], unit: UnitStore) -> pa.Table:
+    found = stored.group_by(["recording", "file"]).aggregate([("time", "min")]).to_pydict()
+    valid = [
+        sha256
+        for sha256, file, time in zip(found["recording"], found["file"], found["time_min"], strict=True)
+        if (entry := entries.get(sha256))
+        and entry.file == file
+        and (entry.time_source == "content" or entry.time == time)
+    ]
+    if unit.spec.kind == "snapshot" and len(valid) < len(found["recording"]):
+        return SCHEMA.empty_table()  # the file that went may have stood for its copies in the others
+    return stored.filter(pc.is_in(stored["recording"], pa.array(valid, pa.string())))
 
 
 def _judge(rows: Rows, unit: UnitStore, entries: dict[str, Entry], diagnoser: Diagnoser) -> pa.Table:
@@ -85,13 +105,12 @@ def _judge(rows: Rows, unit: UnitStore, entries: dict[str, Entry], diagnoser: Di
         "time": pc.coalesce(pa.array(rows.time[first], file_times.type), file_times),
         "rms": [None] * len(first),
         "recording": rows.recording[first],
+        "identity": rows.identity[first],
     }
     if unit.spec.kind == "vibration":
         names = feature_names(unit.spec)
-        rms, usable = (
-            rows.values[:, [names.index(name) for name in rms_names(unit.spec.layout.channels)]],
-            rows.usable,
-        )
+        rms = rows.values[:, [names.index(name) for name in rms_names(unit.spec.layout.channels)]]
+        usable = rows.usable
         windows = (rms[start:stop][usable[start:stop]] for start, stop in pairwise([*first, len(rows)]))
         more["rms"] = [np.sqrt(np.square(each).mean(axis=0)) if len(each) else None for each in windows]
     return pa.table(columns | more, schema=SCHEMA)
@@ -103,10 +122,12 @@ def _standing(table: pa.Table) -> Standing | None:
         return None
     first, last = settled_verdict(verdicts)
     (reading,) = table.slice(last, 1).to_pylist()
+    latest = latest_verdicts(verdicts, verdicts[last])
     return Standing(
         since=table["time"][first].as_py(),
-        agreeing=verdicts[-LATEST:].count(verdicts[last]),
-        readings=len(verdicts[-LATEST:]),
+        agreeing=latest.count(verdicts[last]),
+        readings=len(latest),
+        abnormal=sum(verdict not in (NORMAL, BAD_DATA) for verdict in latest),
         latest=verdicts[-1],
         last_seen=table["time"][-1].as_py(),
         nearest=reading["nearest"] or "",

@@ -13,7 +13,7 @@ def recent(manifest: Path, count: int | None) -> frozenset[str] | None:
     """The hashes of a unit's latest recordings; None stands for all."""
     if count is None:
         return None
-    accepted = sorted((e.time, e.file, e.sha256) for e in read_entries(manifest) if e.status == "accepted")
+    accepted = sorted((e.order, e.sha256) for e in read_entries(manifest) if e.status == "accepted")
     return frozenset(sha256 for *_, sha256 in accepted[::-1][:count])
 
 
@@ -44,7 +44,7 @@ def prune_specs(store: FleetStore) -> None:
     for key in set(names_in(store.features)) - {spec.key for spec in wanted}:
         for name in names_in(store.features / key):
             with store.lock("unit", name):
-                # Until the unit is ingested under the wanted specs, these IMFs may save it an EEMD.
+                # An ingest under way has written IMFs that no features file names yet.
                 if not any(store.unit(name, spec).pending.exists() for spec in wanted):
                     prune_imfs(store, name)
                 remove(store.features / key / name)

@@ -11,24 +11,25 @@ from pumpflow.errors import PumpflowError
 from pumpflow.learn.readings import Readings
 from pumpflow.pipeline.listing import Top
 from pumpflow.pipeline.survey import Survey
+from pumpflow.readers.columns import listed
 from pumpflow.readers.labels import Labels, read_labels
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.rows import Rows, feature_names
 from pumpflow.store import tables
 from pumpflow.store.fleet import FleetStore, UnitStore
-from pumpflow.store.manifest import read_entries
+from pumpflow.store.manifest import natural, read_entries
 from pumpflow.store.models import TrainingSet
 
 KEY = ["recording", "row"]
-"""What identifies a reading: its file's hash, and its row there (0 for a waveform)."""
+"""Where a reading is stored: its file's hash, and its row there (0 for a waveform)."""
 BASELINE_READINGS = {"vibration": 10, "snapshot": 30}
 
 
 @dataclass(frozen=True)
 class Chosen:
     readings: pd.DataFrame
-    """A row a reading, by unit and time: unit, file, recording, row, label."""
+    """A row a reading, by unit and time: unit, file, recording, row, identity, label."""
     from_baselines: bool
     problems: list[str]
     unusable: dict[str, str]
@@ -43,7 +44,11 @@ def describe_training_set(survey: Survey) -> tuple[TrainingSet, pd.DataFrame]:
     inputs = survey.training_inputs  # before the reading, so that what arrives meanwhile counts as a change
     chosen = choose(store, spec, survey.top)
     recipe = store.fleet.recipe
-    content = pd.util.hash_pandas_object(chosen.readings, index=False).to_numpy().data
+    content = (
+        pd.util.hash_pandas_object(chosen.readings[["unit", "identity", "label"]], index=False)
+        .to_numpy()
+        .data
+    )
     settings = (
         spec.key,
         recipe.model_dump_json(exclude_defaults=True),
@@ -85,23 +90,31 @@ def choose(store: FleetStore, spec: Spec, top: Top) -> Chosen:
         raise PumpflowError(f"the fleet {fleet.name} has no usable recording to learn from{reasons}")
     index = pd.concat(frames, ignore_index=True)
     labels = read_labels(fleet.recordings / top.labels.name, fleet.reading) if top.labels else Labels()
-    index["label"], problems = labels.assign(index)
+    # Intervals would give every row of a grown log the label of its newest.
+    undated = index.time_source == "last append"
+    index["label"], problems = labels.assign(index.assign(time=index.time.mask(undated)))
+    if undated.any() and any(line.since or line.until for line in labels.lines):
+        problems.append(
+            f"intervals do not apply to logs that grow and have no time column: {_names(index[undated])}"
+        )
     has_labels = (index.label != "").any()
     index = index[index.usable]
     if has_labels:
         index = _once(index[index.label != ""], problems)
         if index.empty:
             raise PumpflowError(f"none of the labelled recordings of the fleet {fleet.name} is usable")
-    elif (
-        problems
-    ):  # these labels were meant for something, so calling the first readings healthy would be a guess
+    elif problems:
+        # These labels were meant for something, so calling the first readings healthy would be a guess.
         raise PumpflowError("no label could be applied:\n  " + "\n  ".join(problems[:5]))
     else:
         index = _baselines(
             _once(index, problems), fleet.settings.baseline_readings or BASELINE_READINGS[spec.kind]
         )
     return Chosen(
-        index[["unit", "file", *KEY, "label"]].reset_index(drop=True), not has_labels, problems, unusable
+        index[["unit", "file", *KEY, "identity", "label"]].reset_index(drop=True),
+        not has_labels,
+        problems,
+        unusable,
     )
 
 
@@ -114,18 +127,33 @@ def _index(unit: UnitStore) -> pd.DataFrame:
         )
     parts = []
     for rows in tables.stream_features(unit.features, values=False):
-        first = rows.starts() if unit.spec.kind == "vibration" else np.arange(len(rows))
+        first = rows.reading_starts(unit.spec.kind)
         usable = np.logical_or.reduceat(_trainable(rows), first)
         rows = rows.take(first)
         why = np.where(rows.caveat == "", rows.problem, rows.caveat)
-        parts.append(_keys(rows, unit.spec).assign(time=rows.time, label=rows.label, usable=usable, why=why))
+        parts.append(
+            _keys(rows, unit.spec).assign(
+                identity=rows.identity, time=rows.time, label=rows.label, usable=usable, why=why
+            )
+        )
     files = pd.DataFrame(
-        [(e.sha256, e.file, e.time and e.time.replace(tzinfo=None), e.status) for e in entries],
-        columns=["recording", "file", "file_time", "status"],
+        [
+            (e.sha256, e.file, e.time and e.time.replace(tzinfo=None), e.time_source, e.status)
+            for e in entries
+        ],
+        columns=["recording", "file", "file_time", "time_source", "status"],
     )
     index = pd.concat(parts).merge(files, on="recording").assign(unit=unit.name)
     index["time"] = index.time.fillna(index.pop("file_time"))
-    return index.sort_values(["time", "file", "row"])
+    return in_time_order(index)
+
+
+def in_time_order(readings: pd.DataFrame) -> pd.DataFrame:
+    """One unit's readings by time, then by file and row."""
+    ranks = {name: rank for rank, name in enumerate(sorted(readings.file.unique(), key=natural))}
+    return readings.sort_values(
+        ["time", "file", "row"], key=lambda c: c.map(ranks) if c.name == "file" else c
+    )
 
 
 def _trainable(rows: Rows) -> np.ndarray:
@@ -137,14 +165,19 @@ def _keys(rows: Rows, spec: Spec) -> pd.DataFrame:
 
 
 def _once(index: pd.DataFrame, problems: list[str]) -> pd.DataFrame:
-    """A file that was delivered twice counts once, and not at all if its copies' labels differ."""
-    copies = index[index.duplicated(KEY, keep=False)]
-    torn = copies[copies.groupby(KEY).label.transform("nunique") > 1]
-    for _, group in torn.groupby("recording"):
-        names = " and ".join((group.unit + "/" + group.file).unique())
-        problems.append(f"{names} are the same file under different labels; neither is used")
-    spare = copies.index[copies.sort_values("status", kind="stable").duplicated(KEY).loc[copies.index]]
-    return index.drop(torn.index.union(spare))
+    """A reading that was delivered twice counts once, and not at all if its copies' labels differ."""
+    copies = index[index.identity.duplicated(keep=False)]
+    torn = copies[copies.groupby("identity").label.transform("nunique") > 1]
+    if len(torn):
+        problems.append(
+            f"{torn.identity.nunique()} readings have copies under other labels, and are not used: {_names(torn)}"
+        )
+    copies = copies.sort_values("status", kind="stable")
+    return index.drop(torn.index.union(copies.index[copies.identity.duplicated()]))
+
+
+def _names(readings: pd.DataFrame) -> str:
+    return listed(list((readings.unit + "/" + readings.file).unique()))
 
 
 def _baselines(index: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -7,12 +7,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pumpflow.errors import PumpflowError
+from pumpflow.errors import PumpflowError, cause_of
 from pumpflow.readers.names import is_clutter
 from pumpflow.settings.project import Fleet
 from pumpflow.store.files import is_local
 
 LABELS = "labels.csv"
+_BROKEN = "broken link"
 
 
 class File(NamedTuple):
@@ -44,11 +45,12 @@ def list_top(fleet: Fleet) -> Top:
     try:
         found = dict(_children(fleet.recordings))
     except OSError as error:
-        raise PumpflowError(
-            f"cannot list {fleet.recordings}: {error.strerror or 'it is not there'}. Is it mounted?"
-        ) from error
-    units = sorted(name for name, file in found.items() if file is None)
-    files = [file for file in found.values() if file]
+        raise PumpflowError(f"cannot list {fleet.recordings}: {cause_of(error)}. Is it mounted?") from error
+    # A broken link is a unit whose share is away, so that its results are not taken for removed.
+    files = [
+        file for file in found.values() if file and (file.stamp != _BROKEN or file.name.lower() == LABELS)
+    ]
+    units = sorted(found.keys() - {file.name for file in files})
     if not any(_has_files(fleet.recordings / unit) for unit in units):
         raise PumpflowError(
             f"{fleet.recordings} holds no recordings. Is it mounted? They go in a folder a unit, such as "
@@ -65,7 +67,7 @@ def list_unit(fleet: Fleet, unit: str) -> list[File] | None:
         return sorted(_walk(folder))
     except OSError as error:
         if unit in list_top(fleet).units:
-            raise PumpflowError(f"cannot list {folder}: {error.strerror or error}") from error
+            raise PumpflowError(f"cannot list {folder}: {cause_of(error)}") from error
         return None
 
 
@@ -113,8 +115,8 @@ def _children(folder: Path, prefix: str = "") -> Iterator[tuple[str, File | None
 def _local(name: str, entry: os.DirEntry[str] | Path) -> File:
     try:
         s = entry.stat()
-    except OSError:  # a broken link; reading it will say so
-        return File(name, "?")
+    except OSError:  # reading it will say why
+        return File(name, _BROKEN)
     return File(name, f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}", s.st_size, s.st_mtime, s.st_ctime)
 
 

@@ -1,5 +1,8 @@
 """Whether a new model may replace the serving one, and which verdicts that would change."""
 
+from contextlib import suppress
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -11,22 +14,30 @@ from pumpflow.learn.evaluation import evaluate, macro_f1
 from pumpflow.learn.readings import Readings
 from pumpflow.learn.splitting import hold_out
 from pumpflow.learn.training import fit_model, fit_projection
-from pumpflow.pipeline.diagnosis import unit_diagnoses
+from pumpflow.pipeline.diagnosis import stored_diagnoses, unit_diagnoses
 from pumpflow.pipeline.labelling import KEY, choose, fetch
 from pumpflow.pipeline.listing import list_top
+from pumpflow.settings.learning import Recipe
+from pumpflow.settings.spec import Spec
 from pumpflow.store import models
 from pumpflow.store.files import read_table
 from pumpflow.store.fleet import FleetStore
 from pumpflow.store.models import Card, TrainingSet
 from pumpflow.store.training import CHANGES
 
-PLACE = ["unit", "file", "row"]
+Outcome = tuple[bool, str]
+"""Whether the new model is no worse than the serving one, and the reason in words."""
 
 
-def compare(
-    store: FleetStore, new: TrainingSet, index: pd.DataFrame, readings: Readings, score: float | None
-) -> tuple[bool, str]:
-    """Whether the new model is no worse than the serving one, and the reason in words."""
+class Labelled(NamedTuple):
+    """Today's labelled data, with the features of one spec."""
+
+    index: pd.DataFrame
+    readings: Readings
+
+
+def decide(store: FleetStore, new: TrainingSet, ours: Labelled, score: float | None) -> Outcome:
+    """`score` is that of the new recipe, cross-validated on `ours`."""
     serving = models.serving_card(store)
     if serving is None:
         return True, "it is the fleet's first model"
@@ -38,39 +49,34 @@ def compare(
     if new.from_baselines:
         return False, f"it has no labels to learn from, and {name} had"
     try:
-        their_index = (
-            index if old.spec == new.spec else choose(store, old.spec, list_top(store.fleet)).readings
-        )
-        theirs = readings if old.spec == new.spec else fetch(store, old.spec, their_index)
+        theirs = ours if old.spec == new.spec else _labelled(store, old.spec)
     except PumpflowError:
         return True, f"the labelled recordings cannot be read with the settings of {name}"
 
-    trained_on = read_table(store.models / name / models.TRAINED_ON).to_pandas()
-    # By place as well as by hash, because a log that grows has a new hash and the same first rows.
-    seen = _among(index, trained_on, KEY) | _among(index, trained_on, PLACE)
-    unchanged = _among(index, trained_on, [*KEY, "label"]) | _among(index, trained_on, [*PLACE, "label"])
-    if (seen & ~unchanged).any():
+    learnt = read_table(store.models / name / models.TRAINED_ON).to_pandas()
+    seen = _among(theirs.index, learnt, ["identity"])
+    outcomes = []
+    if (seen & ~_among(theirs.index, learnt, ["identity", "label"])).any():
         why = "labels were corrected"  # so the serving model is known to have learnt wrong ones
+    elif lost := sorted(old.readings.keys() - new.readings.keys()):
+        return False, f"it has no reading labelled {' or '.join(map(repr, lost))}, which {name} knows"
     elif new.readings.keys() - old.readings.keys():
         why = "there is a new class"
     else:
-        fresh = ~seen & _among(index, their_index, KEY)
-        test = hold_out(readings, fresh[readings.reading]) if fresh.any() else np.zeros(0, bool)
-        if test.any() and not test.all():
-            their_test = _among(their_index, index.iloc[np.unique(readings.reading[test])], KEY)[
-                theirs.reading
-            ]
-            return _on_fresh_data(store, serving, new, readings, test, theirs.take(their_test))
         why = "no labelled data is new to both"
-    if (old.spec, old.recipe) == (new.spec, new.recipe):
+        outcomes += _on_fresh_data(Diagnoser.load(store, name), new.recipe, ours, theirs, ~seen)
+    # New data is mostly healthy and cannot show that a fault is missed, so a new recipe faces the folds as well.
+    if (old.spec, old.recipe) != (new.spec, new.recipe):
+        outcomes += _on_same_folds(serving, theirs.readings, score)
+    elif not outcomes:
         return True, f"{why}, and its recipe is that of {name}"
-    try:
-        their_score = evaluate(theirs, old.recipe, comparisons=False).score
-    except PumpflowError:
-        their_score = None
-    if score is None or their_score is None:
-        return True, f"{why}, and the labels allow no comparison of its recipe with that of {name}"
-    return _outcome(score, their_score, f"for the recipe of {name} on the same folds ({why})")
+    reasons = "; ".join(reason for _, reason in outcomes)
+    return all(passed for passed, _ in outcomes), reasons or f"the labels allow no comparison with {name}"
+
+
+def _labelled(store: FleetStore, spec: Spec) -> Labelled:
+    index = choose(store, spec, list_top(store.fleet)).readings
+    return Labelled(index, fetch(store, spec, index))
 
 
 def _among(readings: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> np.ndarray:
@@ -79,27 +85,38 @@ def _among(readings: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> 
 
 
 def _on_fresh_data(
-    store: FleetStore,
-    serving: Card,
-    new: TrainingSet,
-    readings: Readings,
-    test: np.ndarray,
-    their_test: Readings,
-) -> tuple[bool, str]:
+    serving: Diagnoser, recipe: Recipe, ours: Labelled, theirs: Labelled, unseen: np.ndarray
+) -> list[Outcome]:
     """The new model has seen all labelled data, so a twin that is trained without the test stands in for it."""
-    train, our_test = readings.take(~test), readings.take(test)
-    twin = fit_model(train, new.recipe, fit_projection(train, new.recipe))
-    scores = []
-    for model, rows in ((twin, our_test), (Diagnoser.load(store, serving.version).model, their_test)):
-        truth = rows.label[np.unique(rows.reading, return_index=True)[1]]
-        scores.append(macro_f1(truth, model.diagnose(rows).best_match))
-    return _outcome(
-        scores[0], scores[1], f"for {serving.version} on {len(truth)} readings that neither trained on"
+    fresh = _among(ours.index, theirs.index[unseen], KEY)[ours.readings.reading]
+    test = hold_out(ours.readings, fresh) if fresh.any() else fresh
+    if not test.any() or test.all():
+        return []
+    train, our_test = ours.readings.take(~test), ours.readings.take(test)
+    tested = ours.index.iloc[np.unique(our_test.reading)]
+    their_test = theirs.readings.take(_among(theirs.index, tested, KEY)[theirs.readings.reading])
+    twin = fit_model(train, recipe, fit_projection(train, recipe))
+    our_score, their_score = (
+        macro_f1(rows.label[rows.starts()], model.diagnose(rows, in_words=False).best_match)
+        for model, rows in ((twin, our_test), (serving.model, their_test))
     )
+    return [
+        _outcome(
+            our_score, their_score, f"{serving.version} on {len(tested)} readings that neither trained on"
+        )
+    ]
 
 
-def _outcome(ours: float, theirs: float, where: str) -> tuple[bool, str]:
-    return bool(ours >= theirs - 1e-9), f"macro-F1 {ours:.3f} against {theirs:.3f} {where}"
+def _on_same_folds(serving: Card, readings: Readings, score: float | None) -> list[Outcome]:
+    with suppress(PumpflowError):
+        theirs = evaluate(readings, serving.training_set.recipe, comparisons=False).score
+        if score is not None and theirs is not None:
+            return [_outcome(score, theirs, f"the settings of {serving.version} on the same folds")]
+    return []
+
+
+def _outcome(ours: float, theirs: float, where: str) -> Outcome:
+    return bool(ours >= theirs - 1e-9), f"macro-F1 {ours:.3f} against {theirs:.3f} for {where}"
 
 
 def changed_verdicts(store: FleetStore, candidate: Diagnoser) -> pa.Table:
@@ -109,12 +126,15 @@ def changed_verdicts(store: FleetStore, candidate: Diagnoser) -> pa.Table:
     if card and card.spec.computable:
         serving = Diagnoser.load(store, card.version)
         for unit in store.units(candidate.spec):
-            before = unit_diagnoses(store, store.unit(unit.name, serving.spec), serving).select(
+            stored = stored_diagnoses(store, unit.name, card)
+            before = unit_diagnoses(store.unit(unit.name, card.spec), serving, stored).select(
                 [*KEY, "verdict"]
             )
-            after = unit_diagnoses(store, unit, candidate).select([*PLACE, "time", "recording", "verdict"])
+            after = unit_diagnoses(unit, candidate).select(["unit", "file", "time", *KEY, "verdict"])
             both = after.rename_columns({"verdict": "after"}).join(
                 before.rename_columns({"verdict": "before"}), KEY
             )
             parts.append(both.filter(pc.field("before") != pc.field("after")).select(CHANGES.names))
-    return pa.concat_tables(parts).sort_by([("time", "descending"), *((name, "ascending") for name in PLACE)])
+    return pa.concat_tables(parts).sort_by(
+        [("time", "descending"), *((name, "ascending") for name in ("unit", "file", "row"))]
+    )

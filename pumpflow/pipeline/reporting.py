@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pumpflow import versions
 from pumpflow.digest import digest
-from pumpflow.errors import PumpflowError, RecordingError
+from pumpflow.errors import RecordingError
 from pumpflow.pipeline.details import Details
 from pumpflow.pipeline.status import FleetStatus, Reported, fleet_status
 from pumpflow.pipeline.waveforms import Source, fetch_waveform
@@ -62,10 +62,9 @@ def _drawn(
     if note is None:
         return None
     path = store.diagnoses(unit).with_name("drawn.json")
-    key = digest(note.model, note.content, zone.key, points, versions.REPORTS)
-    with suppress(PumpflowError):  # a damaged one is drawn again
-        if (kept := read_record(path, Kept)) and kept.key == key:
-            return kept.drawn
+    key = digest(note.model, note.fingerprint, note.content, zone.key, points, versions.REPORTS)
+    if (kept := read_record(path, Kept)) and kept.key == key:
+        return kept.drawn
     detail = details(note.model).of(unit)
     drawn = draw_unit(detail, zone, points)
     if not detail.missing:  # the file may be back next time
@@ -74,9 +73,8 @@ def _drawn(
 
 
 def write_evaluation_report(store: FleetStore, card: Card) -> Path:
-    from pumpflow.pipeline.retraining import (
-        read_evaluation,
-    )  # scikit-learn's import is wasted on the other report
+    # scikit-learn's import would be wasted on the other report.
+    from pumpflow.pipeline.retraining import read_evaluation
 
     fleet, trained = store.fleet, card.training_set
     review = Review(

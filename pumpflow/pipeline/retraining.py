@@ -117,15 +117,17 @@ class Steps:
         """Evaluate the model, compare it with the serving one, and keep it as a version whatever the outcome."""
         store, described = self.store, self.training_set
         latest = models.latest_card(store)
-        if latest and latest.training_set.fingerprint == described.fingerprint:
+        if latest and latest.fingerprint == described.fingerprint:
             return latest
         folder = models.next_version(store)
         model, index = self.model(), read_table(self.index)
         evaluation = evaluate(self.readings, described.recipe, from_baselines=described.from_baselines)
-        passed, reason = promotion.compare(
-            store, described, index.to_pandas(), self.readings, evaluation.score
+        passed, reason = promotion.decide(
+            store, described, promotion.Labelled(index.to_pandas(), self.readings), evaluation.score
         )
-        changes = promotion.changed_verdicts(store, Diagnoser(folder.name, described.spec, model))
+        changes = promotion.changed_verdicts(
+            store, Diagnoser(folder.name, described.spec, model, store.fleet.recordings)
+        )
         serving = models.read_serving(store)
         card = Card(
             version=folder.name,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pumpflow.digest import digest
-from pumpflow.errors import PumpflowError, RecordingError
+from pumpflow.errors import PumpflowError, RecordingError, cause_of
 from pumpflow.pipeline.listing import File, list_top, list_unit
 from pumpflow.readers.names import is_recording
 from pumpflow.settings.project import Fleet
@@ -17,6 +17,7 @@ from pumpflow.store.models import serving_card
 
 SAMPLE_FILES = 32
 SAMPLE_BYTES = 2**27
+MOST_FAILURES = 100
 # Past this many files a fleet keeps its layout: a stray file must not have years of history decomposed again.
 SETTLED_FILES = 100
 
@@ -91,7 +92,9 @@ def _sample(fleet: Fleet, files: Iterator[tuple[Path, int]]) -> Layout:
             recording = read(path, fleet.kind, fleet.reading)
             common_layout([recording], fleet.kind, None)
         except (RecordingError, OSError) as error:
-            causes.append(f"\n  {path}: {error}")
+            causes.append(f"\n  {path}: {cause_of(error)}")
+            if len(causes) == MOST_FAILURES:
+                break
             continue
         recordings.append(recording)
         size += file_size

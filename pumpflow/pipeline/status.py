@@ -41,11 +41,8 @@ def fleet_status(store: FleetStore) -> FleetStatus:
                 continue
             note = read_note(store.diagnoses(unit.name), Diagnosed)
             if card and spec.key == card.spec.key:
-                diagnosed &= note is not None and (note.model, note.content) == (
-                    card.version,
-                    summary.content,
-                )
-            contents.append((unit.name, summary.content, note and note.content))
+                diagnosed &= note is not None and note.is_current(card, summary)
+            contents.append((unit.name, summary.content, note and (note.fingerprint, note.content)))
             entries = read_entries(unit.manifest) if summary.quarantined else []
             quarantined = tuple(Quarantined(e.file, e.reason) for e in entries if e.status == "quarantined")
             standing = note.standing if note else None

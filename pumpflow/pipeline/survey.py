@@ -52,7 +52,8 @@ class Survey:
         return {name: work for name in names if (work := self._work(name))}
 
     def is_new(self, unit: str) -> bool:
-        return not any(units.get(unit) for units in self.summaries.values())
+        """Whether the unit has yet to be ingested with today's settings."""
+        return not (self.spec and self.summaries[self.spec.key].get(unit))
 
     def _work(self, name: str) -> str | None:
         settings = self.store.fleet.settings
@@ -90,9 +91,8 @@ class Survey:
     def labels(self) -> str:
         return self.top.labels.stamp if self.top.labels else ""
 
-    @property
-    def labels_hold_still(self) -> bool:
-        return not self.top.labels or self.top.labels.holds_still(self.settle_s)
+    def labels_hold_still(self, seconds: float) -> bool:
+        return not self.top.labels or self.top.labels.holds_still(seconds)
 
     @cached_property
     def training_set(self) -> models.TrainingSet | None:
@@ -104,7 +104,7 @@ class Survey:
         latest = models.latest_card(self.store)
         return (
             latest is not None
-            and latest.training_set.fingerprint == fingerprint
+            and latest.fingerprint == fingerprint
             and models.due(self.store) == models.read_serving(self.store)
             and (self.store.fleet.reports / "evaluation.html").exists()
         )
@@ -124,7 +124,9 @@ class Survey:
     def cannot_wait(self) -> bool:
         """Whether a retraining is due at once: more data alone waits for the schedule."""
         gathered, card = self.training_set, models.serving_card(self.store)
-        if not (gathered and card and card.spec.computable and self.spec):
+        if not (
+            gathered and card and card.spec.computable and self.spec and self.is_trained(gathered.fingerprint)
+        ):
             return True
         said = (self.labels, self.spec.key, self.store.fleet.recipe)
         return gathered.from_baselines or said != (gathered.labels, gathered.spec.key, gathered.recipe)

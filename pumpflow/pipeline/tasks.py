@@ -3,7 +3,6 @@
 A task may run twice, so whatever it writes is named by its content.
 """
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,8 +14,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pumpflow import versions
-from pumpflow.digest import digest
-from pumpflow.errors import PumpflowError, RecordingError
+from pumpflow.digest import digest, sha256_of
+from pumpflow.errors import PumpflowError, RecordingError, cause_of
 from pumpflow.pipeline.listing import File, stamp_of
 from pumpflow.readers.formats import read
 from pumpflow.readers.names import is_recording, time_in_name
@@ -71,9 +70,7 @@ def hash_files(folder: Path, files: Sequence[File]) -> list[Entry]:
         try:
             if not is_recording(file.name):
                 raise RecordingError(f"its ending, {Path(file.name).suffix!r}, is not that of a known format")
-            with (folder / file.name).open("rb") as stream:
-                sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
-            entries.append(Entry(file.name, file.stamp, "accepted", sha256=sha256))
+            entries.append(Entry(file.name, file.stamp, "accepted", sha256=sha256_of(folder / file.name)))
         except (RecordingError, OSError) as error:
             entries.append(quarantined(file, error))
     return entries
@@ -83,7 +80,7 @@ def quarantined(file: File, error: Exception) -> Entry:
     if isinstance(
         error, OSError
     ):  # no fault of the content, so it is tried again even if the file stays the same
-        return Entry(file.name, "", "quarantined", f"it cannot be opened: {error.strerror or error}")
+        return Entry(file.name, "", "quarantined", f"it cannot be opened: {cause_of(error)}")
     return Entry(file.name, file.stamp, "quarantined", str(error))
 
 

@@ -1,6 +1,5 @@
 """Fetching a recording's windows and IMFs again, to draw them."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from pumpflow.errors import PumpflowError, RecordingError
+from pumpflow.digest import sha256_of
+from pumpflow.errors import PumpflowError, RecordingError, cause_of
 from pumpflow.pipeline.housekeeping import recent
 from pumpflow.pipeline.specs import current_spec
 from pumpflow.report.unit_charts import Waveform
@@ -43,7 +43,7 @@ def fetch_waveform(store: FleetStore, spec: Spec, source: Source) -> Waveform:
     try:
         return _read_again(store.fleet.recordings / source.unit / source.file, spec, source.recording)
     except OSError as error:
-        raise RecordingError(f"it cannot be opened: {error.strerror or error}") from error
+        raise RecordingError(f"it cannot be opened: {cause_of(error)}") from error
 
 
 def pooled(store: FleetStore, spec: Spec, sources: Sequence[Source]) -> tuple[Waveform | None, list[Source]]:
@@ -87,9 +87,8 @@ def _stored(path: Path, spec: Spec) -> Waveform:
 def _read_again(path: Path, spec: Spec, sha256: str) -> Waveform:
     from pumpflow.readers.formats import read
 
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
-            raise RecordingError("it has changed since it was judged")
+    if sha256_of(path) != sha256:
+        raise RecordingError("it has changed since it was judged")
     last = None
     for rows in split(read(path, spec.kind, spec.reading), spec):
         if rows.usable.any():

@@ -35,21 +35,33 @@ class Standing:
     """With `row`, the most recent reading that has the unit's verdict."""
     row: int
     model: str
+    abnormal: int = 0
+    """How many of the latest `readings` are a fault or unknown."""
 
 
 def settled_verdict(verdicts: Sequence[str]) -> tuple[int, int]:
     """Where a unit's verdict began, and the last reading that has it; `verdicts` are in time order.
 
-    A verdict stands once two of three readings in a row give it, so one odd reading changes nothing. Where
-    the last three all differ, or there are fewer, the last one stands, unconfirmed.
+    A verdict stands from when two of three usable readings in a row give it until another one does, so one odd
+    reading neither raises an alarm nor clears one. A unit is not called normal, though, once its last two
+    readings say otherwise, be it with two different faults or with bad data.
     """
-    last = len(verdicts) - 1
-    if last >= 2 and verdicts[last] != verdicts[last - 1] == verdicts[last - 2]:
-        last -= 1
+    usable = [i for i, verdict in enumerate(verdicts) if verdict != BAD_DATA] or list(range(len(verdicts)))
+    said = [verdicts[i] for i in usable]
+    last = next((i for i in range(len(said) - 1, 0, -1) if said[i] in said[max(i - 2, 0) : i]), len(said) - 1)
+    if said[last] == NORMAL and NORMAL not in said[-2:]:
+        last = len(said) - 1
+    if said[last] == said[-1] == NORMAL and list(verdicts[-2:]) == [BAD_DATA] * 2:
+        return usable[-1] + 1, len(verdicts) - 1
     first = last
-    while steps := [step for step in (1, 2) if first >= step and verdicts[first - step] == verdicts[last]]:
+    while steps := [step for step in (1, 2) if first >= step and said[first - step] == said[last]]:
         first -= steps[0]
-    return first, last
+    return usable[first], usable[last]
+
+
+def latest_verdicts(verdicts: Sequence[str], standing: str) -> list[str]:
+    """The readings that agreement is counted over. A dead sensor does not wear an alarm down."""
+    return [verdict for verdict in verdicts if verdict != BAD_DATA or standing == BAD_DATA][-LATEST:]
 
 
 @dataclass(frozen=True)
@@ -73,9 +85,11 @@ class UnitStatus:
         standing = self.standing
         if standing is None or standing.verdict == BAD_DATA:
             return "no data"
-        if standing.verdict != NORMAL and standing.agreeing > 1:
-            return "inspect" if standing.verdict == UNKNOWN else "alarm"
-        if standing.latest not in (NORMAL, BAD_DATA) or standing.verdict != NORMAL:
+        if standing.verdict not in (NORMAL, UNKNOWN) and standing.agreeing > 1:
+            return "alarm"
+        if standing.verdict != NORMAL and max(standing.agreeing, standing.abnormal) > 1:
+            return "inspect"
+        if standing.verdict != NORMAL or standing.latest not in (NORMAL, BAD_DATA) or standing.abnormal > 1:
             return "watch"
         return "no data" if self.silent else "ok"
 

@@ -157,6 +157,8 @@ def load_project(folder: str | os.PathLike[str]) -> Project:
         raise PumpflowError("\n".join(f"{file}: {line}" for line in _explain(error))) from None
     except ValueError as error:
         raise PumpflowError(f"{file}: {error}") from None
+    if len({name.replace("-", "_").lower() for name in project.settings.fleets}) < len(project.fleets):
+        raise PumpflowError(f"{file}: fleets' names must differ by more than letter case, - and _")
     for fleet in project.fleets:
         _check(fleet, file)
     return project
@@ -173,7 +175,7 @@ def _check(fleet: Fleet, file: Path) -> None:
     if fleet.kind == "vibration" and fleet.settings.conditions:
         raise PumpflowError(f"{file}: fleets.{fleet.name}.conditions is for snapshot fleets only")
     recordings = os.path.normpath(str(fleet.recordings))
-    for derived in (fleet.project.store / fleet.name, fleet.reports):
+    for derived in (fleet.project.store / "fleets", fleet.reports):
         paths = [Path(recordings), Path(os.path.normpath(str(derived)))]
         if paths[0].is_relative_to(paths[1]) or paths[1].is_relative_to(paths[0]):
             raise PumpflowError(

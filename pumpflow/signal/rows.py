@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumpflow.readers.recording import Recording
+from pumpflow.settings.base import Kind
 from pumpflow.settings.spec import Spec
 from pumpflow.signal import features
 from pumpflow.signal.eemd import eemd
-from pumpflow.signal.windows import cut
+from pumpflow.signal.windows import Windows, cut
 
 # Anti-alias filters pass about this share of a recording's band, so a rate this close loses nothing.
 LOWEST_RATE_SHARE = 0.8
@@ -24,6 +25,8 @@ class Rows:
     recording: NDArray[np.object_]
     """The hash of the file's content."""
     row: NDArray[np.int64]
+    identity: NDArray[np.int64]
+    """Equal for a waveform's windows, and for one snapshot in exports that overlap or a log that has grown."""
     time: NDArray[np.datetime64]
     """A snapshot's own time, else NaT."""
     label: NDArray[np.object_]
@@ -53,6 +56,10 @@ class Rows:
     def starts(self) -> NDArray[np.intp]:
         """Where each recording's rows begin."""
         return np.flatnonzero(np.r_[len(self) > 0, self.recording[1:] != self.recording[:-1]])
+
+    def reading_starts(self, kind: Kind) -> NDArray[np.intp]:
+        """Where the rows of each waveform or snapshot begin."""
+        return self.starts() if kind == "vibration" else np.arange(len(self))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -84,16 +91,32 @@ def split(recording: Recording, spec: Spec, sha256: str = "") -> Iterator[Rows]:
     for windows in cut(recording, spec.layout, spec.window_s):
         row = windows.first + np.arange(len(windows.problems))
         blank = np.full(len(row), "", object)
+        time = np.full(len(row), "NaT", "M8[us]") if per_row.times is None else per_row.times[row]
+        source = np.full(len(row), int(sha256[:15] or "0", 16))
         yield Rows(
             recording=blank + sha256,
             row=row,
-            time=np.full(len(row), "NaT", "M8[us]") if per_row.times is None else per_row.times[row],
+            identity=source if spec.kind == "vibration" else _identities(windows, time, source + row),
+            time=time,
             label=_waveform_label(recording, blank) if per_row.labels is None else per_row.labels[row],
             problem=windows.problems,
             caveat=blank + caveat,
             imfs=blank,
             values=windows.values,
         )
+
+
+def _identities(
+    snapshots: Windows, time: NDArray[np.datetime64], fallback: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """A hash of each usable snapshot's values and its time or, if it has none, its row."""
+    mixed = np.where(np.isnat(time), snapshots.first + np.arange(len(time)), time.view(np.int64)).view(
+        np.uint64
+    )
+    for bits in np.c_[np.zeros(len(time)), snapshots.values].view(np.uint64).T:
+        mixed = (mixed ^ bits) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    return np.where(snapshots.problems == "", mixed.view(np.int64), fallback)
 
 
 def _waveform_label(recording: Recording, blank: NDArray[np.object_]) -> NDArray[np.object_]:

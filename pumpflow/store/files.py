@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict
 
-from pumpflow.errors import PumpflowError
+from pumpflow.errors import PumpflowError, cause_of
 
 
 class Record(BaseModel):
@@ -20,6 +20,13 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+
+class DamagedError(PumpflowError):
+    """A stored file that cannot be parsed."""
+
+
+GONE = (FileNotFoundError, NotADirectoryError, DamagedError)
+"""A damaged file that can be made again counts as missing, and so is made again."""
 
 R = TypeVar("R", bound=Record)
 _NOTE = b"pumpflow"
@@ -35,9 +42,8 @@ def writing(place: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = error.strerror or error
         raise PumpflowError(
-            f"cannot write {place}: {cause}. Nothing is lost; mend that and run again"
+            f"cannot write {place}: {cause_of(error)}. Nothing is lost; mend that and run again"
         ) from error
 
 
@@ -75,13 +81,16 @@ def write_record(path: Path, record: Record) -> None:
     write_bytes(path, record.model_dump_json(indent=2).encode())
 
 
-def read_record(path: Path, kind: type[R]) -> R | None:
+def read_record(path: Path, kind: type[R], *, precious: bool = False) -> R | None:
+    """None if there is no such file. A damaged one is an error only if it is `precious`: it cannot be remade."""
     try:
         return kind.model_validate_json(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return None
     except ValueError as error:
-        raise PumpflowError(f"{path} is damaged; restore it from a backup") from error
+        if precious:
+            raise DamagedError(f"{path} is damaged; restore it from a backup") from error
+        return None
 
 
 def write_table(path: Path, table: pa.Table, note: Record | None = None) -> None:
@@ -96,7 +105,7 @@ def open_table(path: Path) -> Iterator[pq.ParquetFile]:
         try:
             table = pq.ParquetFile(file, pre_buffer=False)
         except pa.ArrowInvalid as error:
-            raise PumpflowError(f"{path} is damaged; delete it and run again") from error
+            raise DamagedError(f"{path} is damaged; delete it and run again") from error
         yield table
 
 
@@ -110,7 +119,7 @@ def read_note(path: Path, kind: type[R]) -> R | None:
     try:
         with open_table(path) as table:
             return kind.model_validate_json(table.metadata.metadata[_NOTE])
-    except (FileNotFoundError, NotADirectoryError):
+    except GONE:
         return None
 
 

@@ -29,7 +29,7 @@ class FleetStore:
     @cached_property
     def root(self) -> Path:
         store = self.fleet.project.store
-        found = read_record(store / "format.json", Format)
+        found = read_record(store / "format.json", Format, precious=True)
         if found and found.format > STORE_FORMAT:
             raise PumpflowError(f"{store} was written by a later pumpflow (format {found.format}); upgrade")
         return store / "fleets" / self.fleet.name
@@ -57,7 +57,7 @@ class FleetStore:
 
     @property
     def serving(self) -> Path:
-        return self.root / "serving.json"
+        return self.models / "serving.json"
 
     @property
     def reported(self) -> Path:

@@ -1,6 +1,8 @@
 """A unit's manifest: what became of each of its files. It is committed last, and only what it lists counts."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -8,7 +10,7 @@ from typing import Literal, NamedTuple
 import pyarrow as pa
 
 from pumpflow.digest import digest
-from pumpflow.store.files import Record, read_table, write_table
+from pumpflow.store.files import GONE, Record, read_table, write_table
 
 TIME = pa.timestamp("us", "UTC")
 SCHEMA = pa.schema(
@@ -38,11 +40,21 @@ class Entry(NamedTuple):
     """Why it is quarantined, or what is wrong with the part of it that was set aside."""
     sha256: str = ""
     time: datetime | None = None
-    time_source: str = ""
+    time_source: Literal["", "content", "name", "file system", "last append"] = ""
+    """The last is a log of snapshots that has grown: its time is that of its newest rows alone."""
     sample_rate_hz: float | None = None
     rows: int = 0
     """Its windows or snapshots."""
     set_aside: int = 0
+
+    @property
+    def order(self) -> tuple[datetime | None, str]:
+        return self.time, natural(self.file)
+
+
+def natural(name: str) -> str:
+    """A key that sorts run9 before run10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name)
 
 
 class Summary(Record):
@@ -67,14 +79,14 @@ def listing_digest(files: Sequence[tuple]) -> str:
 
 
 def read_entries(path: Path) -> list[Entry]:
-    if not path.exists():
-        return []
-    return list(map(Entry, *read_table(path).to_pydict().values()))
+    with suppress(*GONE):
+        return list(map(Entry, *read_table(path).to_pydict().values()))
+    return []
 
 
 def write_entries(
     path: Path, entries: Sequence[Entry], keep_imfs: int | None, packs: Sequence[str] = ()
-) -> Summary:
+) -> None:
     accepted = [entry for entry in entries if entry.status == "accepted"]
     summary = Summary(
         listing=listing_digest(entries),
@@ -90,4 +102,3 @@ def write_entries(
     )
     columns = list(zip(*entries, strict=True)) or [()] * len(SCHEMA)
     write_table(path, pa.table(columns, schema=SCHEMA), summary)
-    return summary

@@ -60,6 +60,10 @@ class Card(Record):
     def spec(self) -> Spec:
         return self.training_set.spec
 
+    @property
+    def fingerprint(self) -> str:
+        return self.training_set.fingerprint
+
 
 class Serving(Record):
     version: str
@@ -80,7 +84,11 @@ def next_version(store: FleetStore) -> Path:
 
 
 def read_card(store: FleetStore, version: str) -> Card:
-    card = read_record(store.models / version / CARD, Card) if version in names_in(store.models) else None
+    card = (
+        read_record(store.models / version / CARD, Card, precious=True)
+        if version in names_in(store.models)
+        else None
+    )
     if card is None:
         known = ", ".join(version_names(store)) or "none"
         raise PumpflowError(
@@ -95,7 +103,8 @@ def latest_card(store: FleetStore) -> Card | None:
 
 
 def read_serving(store: FleetStore) -> Serving | None:
-    return read_record(store.serving, Serving)
+    serving = read_record(store.serving, Serving, precious=True)
+    return serving if serving and (store.models / serving.version / CARD).exists() else None
 
 
 def serving_card(store: FleetStore) -> Card | None:

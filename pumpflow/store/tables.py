@@ -1,6 +1,7 @@
 """The schemas of features and IMFs, and their passage to and from NumPy."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,14 @@ from numpy.typing import NDArray
 
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.rows import Rows, feature_names
-from pumpflow.store.files import atomic, open_table, read_table
+from pumpflow.store.files import GONE, atomic, open_table, read_table
 from pumpflow.store.manifest import TIME
 
 INDEX = pa.schema(
     [
         ("recording", pa.string()),
         ("row", pa.int64()),
+        ("identity", pa.int64()),
         ("time", TIME),
         ("label", pa.string()),
         ("problem", pa.string()),
@@ -69,8 +71,10 @@ def stream_features(path: Path, *, values: bool = True) -> Iterator[Rows]:
 
 
 def distinct(path: Path, column: str) -> set[str]:
-    """The values in one text column of a features file, which need not exist."""
-    return set(read_table(path, columns=[column])[0].unique().to_pylist()) if path.exists() else set()
+    """The values in one text column of a features file; none if that is missing or damaged."""
+    with suppress(*GONE):
+        return set(read_table(path, columns=[column])[0].unique().to_pylist())
+    return set()
 
 
 def bundles(parts: Iterable[Rows], values: int) -> Iterator[Rows]:

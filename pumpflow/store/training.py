@@ -19,7 +19,7 @@ _UNIT, _FILE, _ROW, _LABEL = (
     ("label", pa.string()),
 )
 
-TRAINED_ON = pa.schema([_UNIT, _FILE, ("recording", pa.string()), _ROW, _LABEL])
+TRAINED_ON = pa.schema([_UNIT, _FILE, ("recording", pa.string()), _ROW, ("identity", pa.int64()), _LABEL])
 """A row a reading."""
 ROWS = pa.schema([("reading", pa.int64()), _UNIT, _FILE, _ROW, _LABEL])
 """A row a window or snapshot, followed by its features. `reading` counts the rows of `TRAINED_ON`."""

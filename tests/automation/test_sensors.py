@@ -10,6 +10,7 @@ from pumpflow.automation import sensors
 from pumpflow.automation.instance import open_instance
 from pumpflow.automation.jobs import project_tag
 from pumpflow.errors import PumpflowError
+from pumpflow.pipeline.retraining import gather
 from pumpflow.resources.store import run_lock
 from pumpflow.store.fleet import held
 from tests.plant import UNITS
@@ -111,3 +112,17 @@ def test_an_unmounted_folder_fails_the_tick(daemon):
     shutil.rmtree(daemon.plant.folder / "pumps")
     with pytest.raises(PumpflowError, match="mounted"):
         daemon.tick()
+
+
+def test_a_retraining_that_was_cut_short_is_taken_up(daemon):
+    daemon.plant.label(UNITS | {"007": "worn"})
+    gather(daemon.plant.store)
+    assert daemon.tick() == [("retrain", None)]
+
+
+def test_a_fleet_that_is_always_ingesting_still_learns_its_new_labels(daemon, monkeypatch):
+    daemon.plant.label(UNITS | {"007": "worn"})
+    daemon.start("P-1")
+    assert daemon.tick() == []
+    monkeypatch.setattr(sensors, "LABELS_WAIT_S", 0)
+    assert daemon.tick() == [("retrain", None)]

@@ -44,7 +44,7 @@ def test_inspect_goes_on_after_a_bad_file(run, tmp_path):
     bad, absent, good = map(json.loads, result.stdout.splitlines())
     assert result.exit_code == 1
     assert bad == {"file": "README.txt", "error": "it holds no table of numbers"}
-    assert absent["error"] == "there is no such file"
+    assert absent["error"] == "there is no such file or folder"
     assert (good["file"], good["sample_rate_hz"], good["time"][:10]) == (
         "./2024-03-31.txt",
         None,

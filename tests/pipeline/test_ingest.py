@@ -244,3 +244,31 @@ def test_a_partition_key_cannot_leave_the_store(trained, key):
     with pytest.raises(PumpflowError, match="not the name of a unit"):
         Ingest(trained.store, key, Compute()).read(Span())
     assert trained.stored_files() == before
+
+
+@pytest.mark.parametrize("pattern", ["2026-02-01_run{}.wav", "run{}.wav"])
+def test_numbered_files_are_in_order_however_they_were_copied(trained, pattern):
+    for second, number in enumerate((10, 2, 11, 9, 1)):
+        os.utime(trained.record(f"P-9/{pattern.format(number)}"), (1e9 + second, 1e9 + second))
+        trained.update()
+    assert trained.diagnoses().query("unit == 'P-9'").file.tolist() == [
+        pattern.format(n) for n in (1, 2, 9, 10, 11)
+    ]
+
+
+def test_a_unit_whose_share_is_away_keeps_its_results(trained, undisturbed):
+    share = trained.path("P 3").rename(trained.folder / "share")
+    trained.path("P 3").symlink_to(share.with_name("unmounted"))
+    with pytest.raises(PumpflowError, match=r"cannot list .*P 3"):
+        trained.ingest()
+    assert trained.retrain().version == "v1"
+    assert_same_results(trained, undisturbed)
+
+
+@pytest.mark.parametrize(
+    "name", ["recordings.parquet", "diagnoses.parquet", "layout.json", "training_set.json"]
+)
+def test_a_damaged_file_of_the_store_is_made_again(trained, undisturbed, name):
+    next(trained.store.root.rglob(name)).write_bytes(b"damaged")
+    trained.update()
+    assert_same_results(trained, undisturbed)

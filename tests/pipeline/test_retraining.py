@@ -152,6 +152,7 @@ def test_with_no_labels_a_unit_is_flagged_when_it_leaves_its_baseline(tmp_path):
         "P-1": "unknown"
     }
     assert units["P-1"].standing.health_index > 1
+    assert plant.lines("diagnose", plant.path("P-1/2026-02-01.wav"))[0]["verdict"] == "unknown"
 
 
 def test_a_single_labelled_class_is_learnt(plant):
@@ -177,3 +178,36 @@ def test_a_snapshot_fleet_with_a_label_column_a_constant_sensor_and_a_gap(tmp_pa
     found = pumpflow.load_model(tmp_path).diagnose(rows[["V1", "problem", "N1", "EGT"]])
     assert [(each.row, each.best_match) for each in found] == [(0, "hot"), (1, None), (2, "hot")]
     assert found[1].verdict == "bad data"
+
+
+def test_a_model_that_has_lost_a_fault_is_not_promoted(trained):
+    for unit in ("P 3", "泵-4"):
+        shutil.rmtree(trained.path(unit))
+    trained.update()
+    assert serving(trained) == "v1"
+    assert "'worn'" in models.read_card(trained.store, "v2").decision.reason
+
+
+def test_healthy_new_data_alone_cannot_promote_a_worse_recipe(trained):
+    trained.configure('recipe = "paper"\neemd.n_imfs = 1')
+    for day in (1, 2):
+        trained.record(f"P-1/2026-02-0{day}.wav")
+    trained.update()
+    assert serving(trained) == "v1"
+
+
+def test_deleted_models_are_trained_again_and_their_verdicts_do_not_survive(trained):
+    shutil.rmtree(trained.store.models)
+    trained.label(UNITS | {"P 3": "cracked", "泵-4": "cracked"})
+    trained.update()
+    assert serving(trained) == "v1"
+    assert set(trained.diagnoses().verdict) == {"normal", "cracked"}
+
+
+def test_status_after_a_rollback_says_whose_verdicts_it_shows(trained):
+    trained.configure("window_s = 0.25").update()
+    trained.invoke("promote", "--rollback")
+    trained.ingest()
+    result = trained.invoke("status")
+    assert "(model v2)" in result.stdout
+    assert "not yet those of v1" in result.stderr

@@ -16,11 +16,19 @@ from pumpflow.report.standing import Standing, UnitStatus, settled_verdict
         ("fffn", 0, 2),
         ("ffnn", 2, 3),
         ("nfu", 2, 2),
+        ("ffffun", 0, 3),
+        ("ffffbn", 0, 3),
+        ("ffffbb", 0, 3),
+        ("nnnnb", 0, 3),
+        ("nnnnbb", 4, 5),
+        ("bb", 0, 1),
+        ("nnnnfu", 5, 5),
         ("fnnffnff", 3, 7),
     ],
 )
 def test_a_verdict_stands_once_two_of_three_readings_give_it(verdicts, began, last):
-    assert settled_verdict(verdicts) == (began, last)
+    names = {"n": "normal", "f": "worn", "u": "unknown", "b": "bad data"}
+    assert settled_verdict([names[letter] for letter in verdicts]) == (began, last)
 
 
 @pytest.mark.parametrize(
@@ -39,3 +47,12 @@ def test_levels(verdict, agreeing, latest, silent, level):
     now = datetime.now(UTC)
     standing = Standing(verdict, 0.9, now, agreeing, 5, latest, now, 1.0, "", "", "a.wav", 0, "v1")
     assert UnitStatus("pumps", "P-1", 5, (), standing, silent).level == level
+
+
+@pytest.mark.parametrize(("verdict", "agreeing", "level"), [("normal", 3, "watch"), ("worn", 1, "inspect")])
+def test_two_odd_readings_are_never_ok(verdict, agreeing, level):
+    now = datetime.now(UTC)
+    standing = Standing(
+        verdict, 0.9, now, agreeing, 5, verdict, now, 1.0, "", "", "a.wav", 0, "v1", abnormal=2
+    )
+    assert UnitStatus("pumps", "P-1", 5, (), standing, False).level == level
