@@ -1,5 +1,6 @@
 """Choosing the readings that a model learns from, and fetching their features."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -186,32 +187,19 @@ def _baselines(index: pd.DataFrame, most: int) -> pd.DataFrame:
     return index[by_unit.cumcount() < np.clip(by_unit.transform("size") // 2, 1, most)].assign(label=NORMAL)
 
 
-def fetch(store: FleetStore, spec: Spec, chosen: pd.DataFrame) -> Readings:
-    """The features of the chosen readings, numbered as in `chosen`."""
-    values, numbers, row_numbers = [], [], []
-    for name, wanted in chosen[["unit", *KEY]].rename_axis("reading").reset_index().groupby("unit"):
+def fetch(store: FleetStore, spec: Spec, chosen: pd.DataFrame) -> Iterator[Readings]:
+    """The features of the chosen readings, numbered as in `chosen`, a unit at a time."""
+    for name, wanted in chosen.groupby("unit", sort=False):
+        parts, places = [], []
+        keys = wanted[KEY].assign(place=np.arange(len(wanted)))
         for rows in tables.stream_features(store.unit(str(name), spec).features):
-            reading = _keys(rows, spec).merge(wanted, on=KEY, how="left").reading.to_numpy(float)
-            keep = _trainable(rows) & ~np.isnan(reading)
-            values.append(rows.values[keep])
-            numbers.append(reading[keep].astype(np.int64))
-            row_numbers.append(rows.row[keep])
-    order = np.argsort(np.concatenate(numbers), kind="stable")
-    reading = np.concatenate(numbers)[order]
-
-    def texts(column: str) -> np.ndarray:
-        codes, distinct = chosen[column].factorize()
-        return distinct.to_numpy(object)[codes[reading]]
-
-    rows_of = np.concatenate(row_numbers)[order]
-    features = np.concatenate(values)[order]
-    return Readings(
-        spec.kind,
-        feature_names(spec),
-        features,
-        reading,
-        texts("unit"),
-        texts("file"),
-        rows_of,
-        texts("label"),
-    )
+            place = _keys(rows, spec).merge(keys, on=KEY, how="left").place.to_numpy(float)
+            keep = _trainable(rows) & ~np.isnan(place)
+            parts.append(rows.take(keep))
+            places.append(place[keep].astype(np.intp))
+        order = np.argsort(np.concatenate(places), kind="stable")
+        rows, place = Rows.join(parts).take(order), np.concatenate(places)[order]
+        texts = {column: wanted[column].to_numpy(object)[place] for column in ("unit", "file", "label")}
+        yield Readings(
+            spec.kind, feature_names(spec), rows.values, wanted.index.to_numpy()[place], row=rows.row, **texts
+        )

@@ -1,5 +1,6 @@
 """Whether a new model may replace the serving one, and which verdicts that would change."""
 
+import io
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from pumpflow.diagnoser import Diagnoser
 from pumpflow.errors import PumpflowError
@@ -23,7 +25,7 @@ from pumpflow.store import models
 from pumpflow.store.files import read_table
 from pumpflow.store.fleet import FleetStore
 from pumpflow.store.models import Card, TrainingSet
-from pumpflow.store.training import CHANGES
+from pumpflow.store.training import CHANGES, read_readings, write_readings
 
 Outcome = tuple[bool, str]
 """Whether the new model is no worse than the serving one, and the reason in words."""
@@ -76,7 +78,9 @@ def decide(store: FleetStore, new: TrainingSet, ours: Labelled, score: float | N
 
 def _labelled(store: FleetStore, spec: Spec) -> Labelled:
     index = choose(store, spec, list_top(store.fleet)).readings
-    return Labelled(index, fetch(store, spec, index))
+    buffer = io.BytesIO()
+    write_readings(buffer, spec, fetch(store, spec, index))
+    return Labelled(index, read_readings(pq.ParquetFile(buffer), spec))
 
 
 def _among(readings: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> np.ndarray:

@@ -26,10 +26,11 @@ from pumpflow.learn.training import Projections, fit_model, fit_projection
 from pumpflow.pipeline import promotion
 from pumpflow.pipeline.labelling import describe_training_set, fetch
 from pumpflow.pipeline.survey import Survey
-from pumpflow.signal.rows import feature_names
 from pumpflow.store import models, training
 from pumpflow.store.files import (
+    atomic,
     names_in,
+    open_table,
     read_record,
     read_table,
     sweep,
@@ -52,7 +53,8 @@ def gather(store: FleetStore) -> "Steps":
         steps = Steps(store, described)
         if not steps.features.exists():
             write_table(steps.index, pa.Table.from_pandas(chosen, training.TRAINED_ON, preserve_index=False))
-            training.write_readings(steps.features, described.spec, fetch(store, described.spec, chosen))
+            with atomic(steps.features) as file:
+                training.write_readings(file, described.spec, fetch(store, described.spec, chosen))
         write_record(store.training_set, described)
         current = [name for name in names_in(store.training) if name.startswith(described.fingerprint)]
         sweep(store.training, [store.training_set.name, *current])
@@ -97,8 +99,8 @@ class Steps:
 
     @cached_property
     def readings(self) -> Readings:
-        spec = self.training_set.spec
-        return training.read_readings(self.features, spec.kind, feature_names(spec))
+        with open_table(self.features) as table:
+            return training.read_readings(table, self.training_set.spec)
 
     def projections(self) -> Projections:
         return self._stored(

@@ -1,14 +1,15 @@
 """The schemas of a training set, and of what a model version records about it."""
 
-from pathlib import Path
+from collections.abc import Iterable
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from pumpflow.learn.readings import Readings
-from pumpflow.settings.base import Kind
 from pumpflow.settings.spec import Spec
-from pumpflow.store.files import open_table, write_table
+from pumpflow.signal.rows import feature_names
 from pumpflow.store.manifest import TIME
 from pumpflow.store.tables import to_numpy, with_features
 
@@ -26,14 +27,23 @@ ROWS = pa.schema([("reading", pa.int64()), _UNIT, _FILE, _ROW, _LABEL])
 CHANGES = pa.schema([_UNIT, _FILE, _ROW, ("time", TIME), ("before", pa.string()), ("after", pa.string())])
 
 
-def write_readings(path: Path, spec: Spec, readings: Readings) -> None:
-    columns = [*(getattr(readings, name) for name in ROWS.names), *readings.values.T]
-    write_table(path, pa.table(columns, schema=with_features(ROWS, spec)))
+def write_readings(file: IO[bytes], spec: Spec, units: Iterable[Readings]) -> None:
+    schema = with_features(ROWS, spec)
+    with pq.ParquetWriter(file, schema, use_dictionary=ROWS.names) as writer:
+        for readings in units:
+            writer.write_table(
+                pa.table(
+                    [*(getattr(readings, name) for name in ROWS.names), *readings.values.T], schema=schema
+                )
+            )
 
 
-def read_readings(path: Path, kind: Kind, names: tuple[str, ...]) -> Readings:
-    with open_table(path) as table:
-        index = {name: to_numpy(table.read([name])[0].combine_chunks()) for name in ROWS.names}
-        batches = table.iter_batches(columns=table.schema_arrow.names[len(ROWS) :])
-        values = np.concatenate([np.asarray(batch.to_tensor()) for batch in batches])
-    return Readings(kind, names, values, **index)
+def read_readings(table: pq.ParquetFile, spec: Spec) -> Readings:
+    index = {name: to_numpy(table.read([name])[0].combine_chunks()) for name in ROWS.names}
+    columns = list(table.schema_arrow)[len(ROWS) :]
+    values = np.empty((table.metadata.num_rows, len(columns)), columns[0].type.to_pandas_dtype())
+    start = 0
+    for batch in table.iter_batches(columns=[column.name for column in columns], use_threads=False):
+        values[start : start + len(batch)] = batch.to_tensor()
+        start += len(batch)
+    return Readings(spec.kind, feature_names(spec), values, **index)
