@@ -19,6 +19,8 @@ from pumpflow.learn.splitting import Integers
 from pumpflow.settings.base import NORMAL, UNKNOWN
 
 _CHUNK_VALUES = 2**20
+_DISTINCT = 0.8
+"""A match is distinct when its class is at most this share of the next nearest class's distance away."""
 
 Texts = NDArray[np.object_]
 Classifier = Literal["means", "lvq", "lssvm"]
@@ -146,6 +148,10 @@ class Model:
         best = scores.argmax(axis=1)
         best_match = np.array(self.classes, object)[best]
         distance, departure = self._locate(readings, x, best)
+        if self.inputs.in_decibels:
+            # A fault's range allows for loads never seen, but not to a reading that is as like another class.
+            ambiguity = readings.pool(self.ranges.ambiguity(x, readings.unpool(best)))
+            distance *= np.where(best_match == NORMAL, 1, np.maximum(ambiguity / _DISTINCT, 1))
         health, from_healthy = np.full(len(best), np.nan), None
         if NORMAL in self.classes:
             health, from_healthy = self._locate(readings, x, np.full_like(best, self.classes.index(NORMAL)))
@@ -175,8 +181,7 @@ class Model:
 
     def _locate(self, readings: Readings, x: Floats, label: Integers) -> tuple[Floats, Floats]:
         """Each reading's distance from the range of its `label`, or its own baseline; and its departure."""
-        windows = np.diff(readings.starts(), append=len(x))
-        distance, typical = self.ranges.locate(x, np.repeat(label, windows))
+        distance, typical = self.ranges.locate(x, readings.unpool(label))
         if self.baselines:
             known = {name: i for i, name in enumerate(self.baselines.ranges.owners)}
             own = np.array([known.get(name, -1) for name in readings.unit])

@@ -40,3 +40,10 @@ class Ranges:
         departure = np.abs(self.metric(x - nearest))
         distance = np.maximum(np.sqrt(np.mean(departure**2, axis=1)), departure.max(axis=1) / self.peak)
         return distance / self.limits[owner], nearest
+
+    def ambiguity(self, x: Floats, owner: Integers) -> Floats:
+        """Each row's distance from its owner over that from the nearest other owner."""
+        squares = squared_distances(self.metric(x), self.metric(self.points))
+        squares = np.maximum(np.minimum.reduceat(squares, self.starts[:-1], axis=1), 1e-12)
+        own = np.arange(len(self.owners)) == owner[:, None]
+        return np.sqrt(squares[own] / squares.min(axis=1, where=~own, initial=np.inf))

@@ -46,3 +46,7 @@ class Readings:
         if len(first) == len(values):
             return values
         return (np.add.reduceat(values, first).T / np.diff(first, append=len(values))).T
+
+    def unpool(self, values: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For each row, its reading's entry of `values`."""
+        return np.repeat(values, np.diff(self.starts(), append=len(self.reading)))
