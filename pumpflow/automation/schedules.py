@@ -22,12 +22,12 @@ def retraining_schedule(names: Names, job: Any) -> dg.ScheduleDefinition:
     )
     def retraining(pumpflow_store: Store) -> dg.RunRequest | dg.SkipReason:
         """Retrains on whatever is ingested, unless the training set is that of the latest model."""
-        from pumpflow.pipeline.labelling import describe_training_set
+        from pumpflow.pipeline.labelling import needs_retraining
 
         survey = Survey(pumpflow_store.fleet(names.fleet.name))
         if survey.spec is None:
             return dg.SkipReason("no recording is ingested with these settings yet")
-        if not survey.to_retrain or survey.is_trained(describe_training_set(survey)[0].fingerprint):
+        if not (survey.to_retrain and needs_retraining(survey)):
             return dg.SkipReason("the training set has not changed")
         return dg.RunRequest(run_config=run_config(names))
 

@@ -78,7 +78,10 @@ class Session:
             self._ingest(fleet, again, None, None)
             survey = Survey(store)
         if survey.to_retrain:
-            self._run_with_bar(fleet, "retrain", "retraining")
+            from pumpflow.pipeline.labelling import needs_retraining
+
+            if needs_retraining(survey):
+                self._run_with_bar(fleet, "retrain", "retraining")
         if survey.to_diagnose:
             self._run_with_bar(fleet, "diagnose", "diagnosing")
 

@@ -18,6 +18,7 @@ from pumpflow.settings.base import NORMAL
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.rows import Rows, feature_names
 from pumpflow.store import tables
+from pumpflow.store.files import read_record, write_record
 from pumpflow.store.fleet import FleetStore, UnitStore
 from pumpflow.store.manifest import natural, read_entries
 from pumpflow.store.models import TrainingSet
@@ -73,6 +74,23 @@ def describe_training_set(survey: Survey) -> tuple[TrainingSet, pd.DataFrame]:
         inputs=inputs,
     )
     return described, chosen.readings
+
+
+def needs_retraining(survey: Survey) -> bool:
+    """Whether the training set differs from the latest model's. If not, that is noted, so the next look is quick."""
+    store, before = survey.store, survey.training_set
+    if not before or not survey.is_trained(before.fingerprint):
+        return True
+    try:
+        now, _ = describe_training_set(survey)
+    except PumpflowError:
+        return True  # the job will meet it too, and report it
+    if (now.fingerprint, now.problems) != (before.fingerprint, before.problems):
+        return True
+    with store.lock("training"):
+        if read_record(store.training_set, TrainingSet) == before:
+            write_record(store.training_set, now)
+    return False
 
 
 def choose(store: FleetStore, spec: Spec, top: Top) -> Chosen:

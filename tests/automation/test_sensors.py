@@ -11,6 +11,7 @@ from pumpflow.automation.instance import open_instance
 from pumpflow.automation.jobs import project_tag
 from pumpflow.errors import PumpflowError
 from pumpflow.pipeline.retraining import gather
+from pumpflow.pipeline.survey import Survey
 from pumpflow.resources.store import run_lock
 from pumpflow.store.fleet import held
 from tests.plant import UNITS
@@ -67,6 +68,7 @@ def test_new_data_is_diagnosed_at_once_and_trained_on_by_the_schedule(daemon):
     daemon.plant.record("P-9/2026-02-01.wav")
     daemon.plant.ingest()
     assert not daemon.scheduled()
+    assert not Survey(daemon.plant.store).to_retrain
     daemon.plant.record("P-1/2026-02-01.wav")
     daemon.plant.ingest()
     assert daemon.tick() == [("diagnose", None)]
