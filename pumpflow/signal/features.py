@@ -1,7 +1,8 @@
 """The features of a window of vibration, from the window and its intrinsic mode functions (IMFs).
 
 A feature is named `<channel>__<measure>`, and the measure ends in its unit where it has one. Levels are
-in decibels against one of the channel's own units.
+in decibels against one of the channel's own units. A change to any name or value needs a new
+`versions.FEATURES`.
 """
 
 import re
@@ -12,16 +13,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pumpflow import versions
-
-VERSION = versions.FEATURES
-
 Floats = NDArray[np.floating]
 
 _BANDS_AN_OCTAVE, _LINES_AN_OCTAVE, _DEPTHS_AN_OCTAVE = 6, 8, 2
 _ABOVE_FLOOR, _FAINT = 1.5, 0.05
 """An envelope line is the depth of modulation beyond this multiple of the floor; much below 5 %, it is none."""
-_QUIET = 1e-6
+_QUIET = 1e-4
 """The share of a window's power below which an IMF holds only what the ensemble's noise left behind."""
 _FLOOR = 1e-12
 """The least share of a window's power that is told from none: about where float32 ends."""
