@@ -19,7 +19,7 @@ UNITS = 1000
 DISTINCT = 10
 """How many units are drawn. The page repeats them, which saves neither bytes nor the browser's time."""
 READINGS, RATE_HZ, CHANNELS, SENSORS = 3000, 12_000, ("x", "y", "z"), 24
-EVIDENCE = "; ".join(["level near 3450 Hz on x 32.7 dB above healthy"] * 3)
+EVIDENCE = "; ".join(["level near 3450 Hz on x is 32.7 dB above healthy"] * 3)
 FILE = "2026/2026-03-01T060000.wav"
 
 

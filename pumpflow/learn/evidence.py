@@ -33,12 +33,12 @@ def explain(
 
     def phrase(column: int, size: float, reference: str) -> str:
         if inputs.ratios[column]:
-            return f"{words[column]} {10 ** (size / 20):.3g} times {reference}"
+            return f"{words[column]} is {10 ** (size / 20):.3g} times {reference}"
         if inputs.in_decibels and inputs.names[column].endswith("_db"):
             amount = f"{abs(size):.1f} dB"
         else:
             amount = format(abs(size), ".3g" if abs(size) < 100 else ".0f")
-        return f"{words[column]} {amount} {'below' if size < 0 else 'above'} {reference}"
+        return f"{words[column]} is {amount} {'below' if size < 0 else 'above'} {reference}"
 
     sizes = np.take_along_axis(departure, top, axis=1)
     rows = zip(top.tolist(), sizes.tolist(), counts.tolist(), against, strict=True)

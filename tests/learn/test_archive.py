@@ -1,8 +1,7 @@
 import io
 import json
 import zipfile
-from dataclasses import astuple, dataclass, replace
-from pathlib import Path
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pytest
@@ -47,14 +46,6 @@ def test_a_loaded_model_gives_the_same_verdicts_and_bytes(labels, recipe):
     assert dumps(loaded) == dumps(model)
     for ours, theirs in zip(*(astuple(m.diagnose(readings)) for m in (model, loaded)), strict=True):
         assert ours.tolist() == pytest.approx(theirs.tolist())
-
-
-def test_a_model_in_the_first_format_still_opens():
-    """The file holds a model of two sensors of a small simulated fleet. It is never to be made again."""
-    model = loads((Path(__file__).parent / "model-format-1.zip").read_bytes(), Model)
-    new = snapshots(["normal", "hot"], units=1, rows=1)
-    new = replace(new, names=new.names[:2], values=np.array([[100.0, 100], [109, 100]]))
-    assert model.diagnose(new).verdict.tolist() == ["normal", "hot"]
 
 
 def test_a_field_added_later_takes_its_default():

@@ -53,7 +53,7 @@ def test_evidence_names_the_feature_its_direction_and_its_size(engines, pumps):
     new = snapshots(["shaking"], rows=1, units=1)
     new.values[:] = [100, 100, 100, 100, 100, 109]
     found = engines.diagnose(new)
-    name, size, *words = found.evidence[0].split()
+    name, _, size, *words = found.evidence[0].split()
     assert (name, float(size), words) == ("VIB", pytest.approx(9, abs=1.2), ["above", "healthy"])
     assert found.nearest[0].startswith("shaking-")
     assert found.nearest[0].endswith("(shaking)")
