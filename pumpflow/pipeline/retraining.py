@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from pumpflow.diagnoser import Diagnoser
 from pumpflow.errors import PumpflowError
@@ -64,7 +65,8 @@ def gather(store: FleetStore) -> "Steps":
 @contextmanager
 def retraining(store: FleetStore) -> Iterator["Steps"]:
     """The steps from the stored training set, under the fleet's training lock."""
-    with store.lock("training"):
+    # The matrices are small, and NumPy's and SciPy's threads spin against each other: two take twice as long as one.
+    with store.lock("training"), threadpool_limits(1):
         described = read_record(store.training_set, TrainingSet)
         if described is None:
             raise PumpflowError(
