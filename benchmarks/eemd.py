@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from functools import partial
 
 import emd
@@ -36,6 +37,7 @@ def with_pyemd(x):
 
 
 def with_emd(x):
+    warnings.filterwarnings("ignore", module="emd")
     fixed = {"stop_method": "fixed", "max_iters": SIFTS}
     emd.sift.ensemble_sift(
         x, TRIALS, NOISE, noise_seed=0, nprocesses=1, max_imfs=N_IMFS, imf_opts=fixed, verbose="CRITICAL"
@@ -75,8 +77,8 @@ def starting_up():
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
         process = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
-        yield Figure("A process that compiles EEMD and calls it", best_of(process, repeats=1), "s", must=15)
-        yield Figure("A process that loads EEMD and calls it", best_of(process), "s")
+        yield Figure("a process that compiles EEMD and calls it", best_of(process, repeats=1), "s", must=15)
+        yield Figure("a process that loads EEMD and calls it", best_of(process), "s")
 
 
 def run() -> list[Figure]:

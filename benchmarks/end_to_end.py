@@ -1,6 +1,6 @@
 """The pump paper's experiment on simulated records: a plain PyEMD and scikit-learn script, and `pumpflow run`.
 
-The script takes about a quarter of an hour on two cores.
+The script takes several minutes on two cores.
 """
 
 import os

@@ -30,7 +30,7 @@ def small_file(path: Path) -> Figure:
     seconds = best_of(
         lambda: [list(cut(read(path, "vibration", options), layout, 0.5)) for _ in range(SMALL_READS)]
     )
-    what = f"Read and cut a {path.suffix[1:].upper()} file of 500 samples on three channels"
+    what = f"read and cut a {path.suffix[1:].upper()} file of 500 samples on three channels"
     return Figure(what, 1000 * seconds / SMALL_READS, "ms")
 
 
@@ -43,5 +43,11 @@ def run() -> list[Figure]:
         peer = best_of(lambda: pyarrow.csv.read_csv(large))
         own = best_of(lambda: read(large, "vibration", ReadOptions()))
         detail = f"{large.stat().st_size / 1e6:.0f} MB in {own:.2f} s, against {peer:.2f} s"
-        ratio = Figure("Read a large plain CSV file", own / peer, "× pyarrow's time", must=1.5, detail=detail)
+        ratio = Figure(
+            "a large plain CSV against pyarrow",
+            own / peer,
+            "times",
+            must=1.5,
+            detail=detail,
+        )
         return [ratio, small_file(small), small_file(sound)]

@@ -4,16 +4,14 @@ Each step holds the unit's lock, starts from what the store holds and may be rep
 unit, or a run after a killed one, end as a single undisturbed run would.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from pumpflow.errors import RecordingError
 from pumpflow.pipeline import tasks
 from pumpflow.pipeline.changes import compare
+from pumpflow.pipeline.entries import arranged, updated
 from pumpflow.pipeline.housekeeping import drop_unit, prune_imfs, recent
 from pumpflow.pipeline.listing import File, list_top, list_unit
 from pumpflow.pipeline.specs import settle_layout, wanted_specs
@@ -22,11 +20,10 @@ from pumpflow.signal.rows import Rows
 from pumpflow.store import tables
 from pumpflow.store.files import read_note, remove
 from pumpflow.store.fleet import FleetStore, UnitStore
-from pumpflow.store.manifest import Entry, Summary, natural, read_entries, write_entries
+from pumpflow.store.manifest import Entry, Summary, read_entries, write_entries
 
 BATCH_BYTES = 2**21
 BATCH_FILES = 256
-COPY_GAP = timedelta(seconds=10)
 
 T = TypeVar("T")
 
@@ -52,7 +49,8 @@ class Ingest:
             if files is None:
                 drop_unit(self.store, self.unit)
                 return []
-            return [self._draft(unit, files, span, settle_s) for unit in self._units()][0]  # noqa: RUF015
+            drafts = [self._draft(unit, files, span, settle_s) for unit in self._units()]
+            return drafts[0]
 
     def decompose(self) -> list[Decomposed]:
         """Turn the staged windows into IMFs and features."""
@@ -98,23 +96,10 @@ class Ingest:
         known |= {sha256: outcomes[file.name] for file, sha256 in to_read if file.name in outcomes}
 
         earlier = {entry.file: entry for entry in before}
-        for file, entry in found:
-            previous = earlier.get(file.name)
-            if not entry.sha256:
-                entries.append(entry)
-            elif previous and previous.sha256 == entry.sha256:
-                entries.append(previous._replace(stamp=file.stamp))  # only touched: it keeps its time
-            elif entry.sha256 in known:
-                entry = _under_name(known[entry.sha256], file, unit)
-                has_grown = previous and unit.spec.kind == "snapshot" and 0 < previous.rows < entry.rows
-                if has_grown and entry.time_source == "file system":
-                    entry = entry._replace(time_source="last append")
-                entries.append(entry)
-            elif previous:
-                entries.append(previous)  # outside the span, or still being written
+        changed = (updated(f, e, known.get(e.sha256), earlier.get(f.name), unit.spec) for f, e in found)
+        entries = arranged([*entries, *filter(None, changed)])
         if any(not entry.stamp for entry in entries):
             list_top(fleet)  # files that cannot be opened are no fault of theirs if the folder has gone
-        entries = _mark_duplicates(_undo_copy_order(entries))
         packs = [pack for batch in staged for pack in batch.packs]
         write_entries(unit.draft, entries, fleet.settings.keep_imfs, packs)
         return entries
@@ -139,49 +124,6 @@ def _batches(items: Sequence[T], files: Sequence[File]) -> list[list[T]]:
         batches[-1].append(item)
         size += file.size
     return batches
-
-
-def _under_name(entry: Entry, file: File, unit: UnitStore) -> Entry:
-    """The entry of a file whose content is that of `entry`."""
-    if entry.file == file.name:
-        return entry
-    copy = entry._replace(file=file.name, stamp=entry.stamp and file.stamp)
-    try:
-        return tasks.dated(copy, file, unit.spec.reading) if copy.sha256 else copy
-    except RecordingError as error:
-        return tasks.quarantined(file, error)
-
-
-def _undo_copy_order(entries: Sequence[Entry]) -> list[Entry]:
-    """A copy writes numbered files in any order. Within one burst, their times are dealt out again by name."""
-    bursts: list[list[Entry]] = []
-    undated = [
-        (re.sub(r"\d+", "", e.file), e.time, e) for e in entries if e.time and e.time_source == "file system"
-    ]
-    last = None
-    for series, time, entry in sorted(undated):
-        if last is None or series != last[0] or time - last[1] > COPY_GAP:
-            bursts.append([])
-        bursts[-1].append(entry)
-        last = series, time
-    dealt = {
-        name: entry.time
-        for burst in bursts
-        for name, entry in zip(sorted((e.file for e in burst), key=natural), burst, strict=True)
-    }
-    return [entry._replace(time=dealt[entry.file]) if entry.file in dealt else entry for entry in entries]
-
-
-def _mark_duplicates(entries: Sequence[Entry]) -> list[Entry]:
-    """In name order. Of the files with one content, the best dated and earliest is the recording."""
-    marked = [entry for entry in entries if not entry.sha256]
-    seen = set()
-    for entry in sorted(
-        (e for e in entries if e.sha256), key=lambda e: (e.time_source == "file system", e.order)
-    ):
-        marked.append(entry._replace(status="duplicate" if entry.sha256 in seen else "accepted"))
-        seen.add(entry.sha256)
-    return sorted(marked)
 
 
 def _current_rows(unit: UnitStore, entries: Sequence[Entry], packs: Sequence[str]) -> Iterator[Rows]:

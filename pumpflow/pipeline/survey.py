@@ -124,12 +124,11 @@ class Survey:
     def cannot_wait(self) -> bool:
         """Whether a retraining is due at once: more data alone waits for the schedule."""
         gathered, card = self.training_set, models.serving_card(self.store)
-        if not (
-            gathered and card and card.spec.computable and self.spec and self.is_trained(gathered.fingerprint)
-        ):
+        if not (gathered and card and card.spec.computable and self.spec):
             return True
         said = (self.labels, self.spec.key, self.store.fleet.recipe)
-        return gathered.from_baselines or said != (gathered.labels, gathered.spec.key, gathered.recipe)
+        changed = said != (gathered.labels, gathered.spec.key, gathered.recipe)
+        return changed or gathered.from_baselines or not self.is_trained(gathered.fingerprint)
 
     @cached_property
     def to_diagnose(self) -> str | None:

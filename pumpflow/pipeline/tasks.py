@@ -15,10 +15,11 @@ import numpy as np
 
 from pumpflow import versions
 from pumpflow.digest import digest, sha256_of
-from pumpflow.errors import PumpflowError, RecordingError, cause_of
+from pumpflow.errors import PumpflowError, RecordingError
+from pumpflow.pipeline.entries import dated, quarantined
 from pumpflow.pipeline.listing import File, stamp_of
 from pumpflow.readers.formats import read
-from pumpflow.readers.names import is_recording, time_in_name
+from pumpflow.readers.names import is_recording
 from pumpflow.readers.recording import Recording
 from pumpflow.readers.times import parse_time, parse_until
 from pumpflow.settings.reading import ReadOptions
@@ -74,23 +75,6 @@ def hash_files(folder: Path, files: Sequence[File]) -> list[Entry]:
         except (RecordingError, OSError) as error:
             entries.append(quarantined(file, error))
     return entries
-
-
-def quarantined(file: File, error: Exception) -> Entry:
-    if isinstance(
-        error, OSError
-    ):  # no fault of the content, so it is tried again even if the file stays the same
-        return Entry(file.name, "", "quarantined", f"it cannot be opened: {cause_of(error)}")
-    return Entry(file.name, file.stamp, "quarantined", str(error))
-
-
-def dated(entry: Entry, file: File, options: ReadOptions) -> Entry:
-    """A recording's time is that in its content, else that in its name, else the file system's."""
-    if entry.time_source == "content":
-        return entry
-    if named := time_in_name(file.name, options):
-        return entry._replace(time=named, time_source="name")
-    return entry._replace(time=datetime.fromtimestamp(file.modified, UTC), time_source="file system")
 
 
 def stage(unit: UnitStore, folder: Path, span: Span, files: Sequence[tuple[File, str]]) -> Staged:

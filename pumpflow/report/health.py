@@ -24,8 +24,8 @@ _SMALL_FLEET, _WORST = 300, 25
 
 LEVEL_KEYS: dict[Level, tuple[str, str]] = {
     "alarm": ("▲", "a known fault, more than once"),
-    "inspect": ("◆", "unknown, more than once"),
-    "watch": ("■", "one odd reading"),
+    "inspect": ("◆", "not normal, but no known fault"),
+    "watch": ("■", "an odd reading or two"),
     "no data": ("○", "silent, bad data or no verdict"),
     "ok": ("✓", "healthy"),
 }
