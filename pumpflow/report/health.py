@@ -24,7 +24,7 @@ _SMALL_FLEET, _WORST = 300, 25
 
 LEVEL_KEYS: dict[Level, tuple[str, str]] = {
     "alarm": ("▲", "a known fault, more than once"),
-    "inspect": ("◆", "not normal, but no known fault"),
+    "inspect": ("◆", "not normal, but no likely fault"),
     "watch": ("■", "an odd reading or two"),
     "no data": ("○", "silent, bad data or no verdict"),
     "ok": ("✓", "healthy"),

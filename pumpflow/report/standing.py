@@ -10,7 +10,7 @@ from pumpflow.settings.base import BAD_DATA, NORMAL, UNKNOWN
 LATEST = 5
 
 Level = Literal["alarm", "inspect", "watch", "no data", "ok"]
-"""Worst first: a confirmed fault; a confirmed departure from all that is known; one odd reading; no verdict
+"""Worst first: a confirmed fault; a confirmed departure that has no likely name; one odd reading; no verdict
 that is both recent and usable; healthy."""
 LEVELS: tuple[Level, ...] = get_args(Level)
 
@@ -85,7 +85,7 @@ class UnitStatus:
         standing = self.standing
         if standing is None or standing.verdict == BAD_DATA:
             return "no data"
-        if standing.verdict not in (NORMAL, UNKNOWN) and standing.agreeing > 1:
+        if standing.verdict not in (NORMAL, UNKNOWN) and standing.agreeing > 1 and standing.confidence >= 0.5:
             return "alarm"
         if standing.verdict != NORMAL and max(standing.agreeing, standing.abnormal) > 1:
             return "inspect"

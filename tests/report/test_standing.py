@@ -56,3 +56,9 @@ def test_two_odd_readings_are_never_ok(verdict, agreeing, level):
         verdict, 0.9, now, agreeing, 5, verdict, now, 1.0, "", "", "a.wav", 0, "v1", abnormal=2
     )
     assert UnitStatus("pumps", "P-1", 5, (), standing, False).level == level
+
+
+def test_a_fault_that_is_likelier_wrong_than_right_is_no_alarm():
+    now = datetime.now(UTC)
+    standing = Standing("worn", 0.3, now, 5, 5, "worn", now, 1.0, "", "", "a.wav", 0, "v1", abnormal=5)
+    assert UnitStatus("pumps", "P-1", 5, (), standing, False).level == "inspect"
