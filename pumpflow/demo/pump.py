@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pumpflow.arrays import Floats
 from pumpflow.demo.papers import SLIPPER, VALVE_PLATE
 
 RATE_HZ = 1000
@@ -24,8 +25,6 @@ _DAMPING = 0.06
 _ANTI_ALIAS_HZ = 420
 _LEAD_IN = 140
 """Samples before the record, in which the housing is already ringing."""
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.learn.inputs import fit_inputs, wild
-from pumpflow.learn.kernels import Floats
 from pumpflow.learn.members import Sample, fit_member, fit_view
-from pumpflow.learn.model import Texts, Verdicts
+from pumpflow.learn.model import Verdicts
 from pumpflow.learn.plans import plans
 from pumpflow.learn.readings import Readings
 from pumpflow.learn.scoring import confusion, f1_of, interval
-from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, Integers, encode, make_folds, thin
+from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, encode, make_folds, thin
 from pumpflow.learn.studies import Study, study
 from pumpflow.learn.training import fit_model, fit_projection, learnable
 from pumpflow.settings.base import NORMAL, UNKNOWN

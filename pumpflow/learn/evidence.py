@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from pumpflow.arrays import Floats
 from pumpflow.learn.inputs import Inputs
-from pumpflow.learn.kernels import Floats
 from pumpflow.signal.features import in_words
 
 _MOST = 3

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pumpflow.learn.kernels import Floats, Kernel, chunks, squared_distances
+from pumpflow.arrays import Floats
+from pumpflow.learn.kernels import Kernel, chunks, squared_distances
 
 
 @dataclass(frozen=True)

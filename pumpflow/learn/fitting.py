@@ -14,11 +14,11 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.fitted import Machines, Prototypes
-from pumpflow.learn.kernels import Floats, Kernel, chunks
+from pumpflow.learn.kernels import Kernel, chunks
 from pumpflow.settings.base import Settings
 
-Indices = NDArray[np.integer]
 ClassWeight = Literal["balanced"] | dict[Any, float] | None
 
 FLOATS = (np.float64, np.float32)
@@ -52,7 +52,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         return self.fitted_.scores(validate_data(self, X, dtype=FLOATS, reset=False))
 
-    def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Indices, Floats]:
+    def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Integers, Floats]:
         """The rows, each row's place in `classes_`, and each class's weight."""
         rows, labels = validate_data(self, X, y, dtype=FLOATS)
         check_classification_targets(labels)
@@ -74,7 +74,7 @@ def check_parameters(estimator: BaseEstimator, options: type[Settings]) -> None:
     options(**{key: value for key, value in vars(estimator).items() if key in options.model_fields})
 
 
-def sample_by_class(codes: Indices, size: int, rng: np.random.RandomState) -> Indices:
+def sample_by_class(codes: Integers, size: int, rng: np.random.RandomState) -> Integers:
     """At most `size` rows, in order, but one or more of every class. The largest classes give up rows first."""
     members = sorted((np.flatnonzero(codes == code) for code in np.unique(codes)), key=len)
     taken = []
@@ -117,7 +117,7 @@ class Nystroem:
         kept = values > _LEAST_EIGENVALUE * np.abs(values).max()
         return cls(kernel, landmarks, vectors[:, kept] / np.sqrt(values[kept]), gram.mean(axis=0))
 
-    def sums(self, X: Floats, rows: Indices) -> tuple[Floats, Floats]:
+    def sums(self, X: Floats, rows: Integers) -> tuple[Floats, Floats]:
         """Σ d and Σ d dᵀ over the rows, a chunk at a time, where d = k(x, landmarks) − centre."""
         first, second = np.zeros(len(self.centre)), np.zeros((len(self.centre),) * 2)
         for chunk in chunks(len(rows), max(self.landmarks.shape)):

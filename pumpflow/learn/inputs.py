@@ -7,10 +7,10 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.errors import PumpflowError
-from pumpflow.learn.kernels import Floats
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.splitting import Integers, encode, means, members
+from pumpflow.learn.splitting import encode, means, members
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
 from pumpflow.signal.features import group_of, is_ratio

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
+from pumpflow.arrays import Floats
 
 _CHUNK_VALUES = 2**20
 _LEAST_EXPONENT = -40.0

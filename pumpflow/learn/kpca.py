@@ -9,9 +9,10 @@ from sklearn.decomposition import KernelPCA
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from pumpflow.arrays import Floats
 from pumpflow.learn.fitted import Projection
 from pumpflow.learn.fitting import EXACT_ROWS, FLOATS, LANDMARKS, Nystroem, check_parameters
-from pumpflow.learn.kernels import Floats, Kernel, chunks
+from pumpflow.learn.kernels import Kernel, chunks
 from pumpflow.settings.steps import KernelName, KPCAOptions
 
 _MOST_VALUES = 2**26

@@ -15,18 +15,18 @@ from numpy.typing import ArrayLike
 from scipy.linalg import cholesky, solve_triangular
 from sklearn.utils import check_random_state
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.fitted import Machines, Projection
 from pumpflow.learn.fitting import (
     EXACT_ROWS,
     LANDMARKS,
     Classifier,
     ClassWeight,
-    Indices,
     Nystroem,
     check_parameters,
     sample_by_class,
 )
-from pumpflow.learn.kernels import Floats, Kernel
+from pumpflow.learn.kernels import Kernel
 from pumpflow.settings.steps import KernelName, LSSVMOptions, Multiclass
 
 LEAST_RIDGE = 1e-14
@@ -92,7 +92,7 @@ def class_targets(classes: int, multiclass: Multiclass) -> Floats:
 
 def fit_machines(
     X: Floats,
-    codes: Indices,
+    codes: Integers,
     penalties: Floats,
     kernel: Kernel,
     multiclass: Multiclass,
@@ -134,7 +134,7 @@ def _exact(kernel: Kernel, X: Floats, targets: Floats, penalties: Floats) -> Pro
 
 
 def _on_landmarks(
-    features: Nystroem, X: Floats, codes: Indices, targets: Floats, penalties: Floats
+    features: Nystroem, X: Floats, codes: Integers, targets: Floats, penalties: Floats
 ) -> Projection:
     """The machines for targets of shape (machines, classes), by ridge regression on the landmarks' features."""
     counts = np.zeros(len(penalties))

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.fitted import Prototypes
-from pumpflow.learn.fitting import Classifier, ClassWeight, Indices, check_parameters, compiled, k_means
-from pumpflow.learn.kernels import Floats
+from pumpflow.learn.fitting import Classifier, ClassWeight, check_parameters, compiled, k_means
 from pumpflow.settings.steps import LVQOptions, Rule
 
 _RATE = 0.03
@@ -74,7 +74,7 @@ class LVQ(Classifier):
         return self
 
 
-def _refined(start: Prototypes, X: Floats, codes: Indices, rule: str) -> Prototypes:
+def _refined(start: Prototypes, X: Floats, codes: Integers, rule: str) -> Prototypes:
     """The prototypes after a run of the rule, unless that made them worse.
 
     Where classes overlap, most steps push, and the prototypes run away from the data.
@@ -84,14 +84,20 @@ def _refined(start: Prototypes, X: Floats, codes: Indices, rule: str) -> Prototy
     return max(moved, start, key=lambda prototypes: (prototypes.scores(X).argmax(axis=1) == codes).sum())
 
 
-def learn(points: Floats, owners: Indices, X: Floats, codes: Indices, rates: Floats, rule: str) -> None:
+def learn(points: Floats, owners: Integers, X: Floats, codes: Integers, rates: Floats, rule: str) -> None:
     """Move `points` in place, a step for each row of `X` at its own rate."""
     _learn(points, owners, X, codes, rates, rule != "lvq1", rule == "lvq2.1")
 
 
 @compiled
 def _learn(
-    points: Floats, owners: Indices, X: Floats, codes: Indices, rates: Floats, borders: bool, when_right: bool
+    points: Floats,
+    owners: Integers,
+    X: Floats,
+    codes: Integers,
+    rates: Floats,
+    borders: bool,
+    when_right: bool,
 ) -> None:
     least_ratio = ((1 - _WINDOW) / (1 + _WINDOW)) ** 2  # of squared distances
     for step in range(len(X)):

@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.linear_model import Ridge
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.fitted import Machines, Projection, Prototypes
 from pumpflow.learn.inputs import Inputs
-from pumpflow.learn.kernels import Floats, Kernel
+from pumpflow.learn.kernels import Kernel
 from pumpflow.learn.kpca import KPCA
 from pumpflow.learn.lssvm import LSSVM, class_targets
 from pumpflow.learn.lvq import LVQ
@@ -17,7 +18,7 @@ from pumpflow.learn.model import Member, View
 from pumpflow.learn.plans import Plan
 from pumpflow.learn.readings import Readings
 from pumpflow.learn.search import LSSVMCV
-from pumpflow.learn.splitting import Integers, encode, means, spread
+from pumpflow.learn.splitting import encode, means, spread
 from pumpflow.settings.base import Settings
 from pumpflow.settings.learning import Recipe
 

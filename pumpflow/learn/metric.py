@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pumpflow.learn.kernels import Floats
+from pumpflow.arrays import Floats
 
 _MOST_AXES = 64
 

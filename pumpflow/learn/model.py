@@ -6,23 +6,21 @@ from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.evidence import explain
 from pumpflow.learn.fitted import Machines, Projection, Prototypes
 from pumpflow.learn.inputs import Inputs
-from pumpflow.learn.kernels import Floats, chunks, squared_distances
+from pumpflow.learn.kernels import chunks, squared_distances
 from pumpflow.learn.ranges import Ranges
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.splitting import Integers
 from pumpflow.settings.base import NORMAL, UNKNOWN
 
 _CHUNK_VALUES = 2**20
 _DISTINCT = 0.8
 """A match is distinct when its class is at most this share of the next nearest class's distance away."""
 
-Texts = NDArray[np.object_]
 Classifier = Literal["means", "lvq", "lssvm"]
 """The first is a prototype at each class's mean: where LVQ with one prototype starts."""
 

@@ -10,21 +10,13 @@ import numpy as np
 from scipy.special import chdtri
 from sklearn.cluster import kmeans_plusplus
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.inputs import Inputs
-from pumpflow.learn.kernels import Floats, squared_distances
+from pumpflow.learn.kernels import squared_distances
 from pumpflow.learn.metric import fit_metric, spread_of
 from pumpflow.learn.ranges import Ranges
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.splitting import (
-    UNITS,
-    Integers,
-    encode,
-    groups_a_class,
-    make_folds,
-    means,
-    members,
-    spread,
-)
+from pumpflow.learn.splitting import UNITS, encode, groups_a_class, make_folds, means, members, spread
 from pumpflow.settings.base import NORMAL
 from pumpflow.signal.features import group_of
 

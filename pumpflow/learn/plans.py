@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pumpflow.learn.kernels import Floats
+from pumpflow.arrays import Floats
 from pumpflow.learn.model import Classifier
 from pumpflow.settings.base import Kind
 from pumpflow.settings.learning import Recipe

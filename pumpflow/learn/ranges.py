@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pumpflow.learn.kernels import Floats, squared_distances
+from pumpflow.arrays import Floats, Integers
+from pumpflow.learn.kernels import squared_distances
 from pumpflow.learn.metric import Metric
-from pumpflow.learn.splitting import Integers
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,6 @@ class Readings:
             return values
         return (np.add.reduceat(values, first).T / np.diff(first, append=len(values))).T
 
-    def unpool(self, values: NDArray[np.intp]) -> NDArray[np.intp]:
+    def unpool(self, values: NDArray[np.integer]) -> NDArray[np.integer]:
         """For each row, its reading's entry of `values`."""
         return np.repeat(values, np.diff(self.starts(), append=len(self.reading)))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pumpflow.learn.kernels import Floats
-from pumpflow.learn.splitting import Integers, groups_a_class
+from pumpflow.arrays import Floats, Integers
+from pumpflow.learn.splitting import groups_a_class
 
 _DRAWS = 400
 

@@ -21,9 +21,10 @@ from scipy.optimize import differential_evolution
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.fitted import Machines, cascade_scores
-from pumpflow.learn.fitting import EXACT_ROWS, Classifier, ClassWeight, Indices, compiled, sample_by_class
-from pumpflow.learn.kernels import Floats, Kernel, chunks
+from pumpflow.learn.fitting import EXACT_ROWS, Classifier, ClassWeight, compiled, sample_by_class
+from pumpflow.learn.kernels import Kernel, chunks
 from pumpflow.learn.lssvm import LEAST_RIDGE, class_targets, fit_machines
 from pumpflow.settings.steps import KernelName, LSSVMOptions, Multiclass, Search
 
@@ -132,7 +133,7 @@ def _axis(given: float | Sequence[float] | None, default: Floats) -> Floats:
     return np.unique(np.asarray(default if given is None else given, np.float64))
 
 
-def _splits(cv: Any, X: Floats, codes: Indices) -> Iterable[tuple[Any, Any]]:
+def _splits(cv: Any, X: Floats, codes: Integers) -> Iterable[tuple[Any, Any]]:
     if not isinstance(cv, int | np.integer):
         return check_cv(cv).split(X, codes)
     if cv < 2:
@@ -150,7 +151,7 @@ class _Folds:
     def __init__(
         self,
         X: Floats,
-        codes: Indices,
+        codes: Integers,
         weights: Floats,
         splits: Iterable[tuple[Any, Any]],
         kernel: str,

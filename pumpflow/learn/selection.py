@@ -4,12 +4,12 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.inputs import fit_inputs
-from pumpflow.learn.kernels import Floats
 from pumpflow.learn.members import Sample, fit_member, fit_view
 from pumpflow.learn.plans import Plan
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.splitting import Folds, Integers, encode, make_folds, means
+from pumpflow.learn.splitting import Folds, encode, make_folds, means
 from pumpflow.settings.learning import Recipe
 
 _DISTRUST = 5

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pumpflow.arrays import Integers
 from pumpflow.learn.readings import Readings
 
 LEVELS = ("units", "recordings", "blocks of time")
 """What can be held out, the most telling first."""
 UNITS, RECORDINGS, BLOCKS, NOTHING = range(4)
-
-Integers = NDArray[np.intp]
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import MinMaxScaler
 
+from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.fitted import Machines, Projection
-from pumpflow.learn.fitting import Indices, k_means, sample_by_class
-from pumpflow.learn.kernels import Floats, Kernel, squared_distances
+from pumpflow.learn.fitting import k_means, sample_by_class
+from pumpflow.learn.kernels import Kernel, squared_distances
 from pumpflow.learn.kpca import KPCA
 from pumpflow.learn.lssvm import LSSVM
 from pumpflow.learn.lvq import LVQ
@@ -29,10 +30,10 @@ class Plane:
 
     points: Floats
     """The training rows, shape (rows, 2). The second column is zero where they span one component."""
-    point_classes: Indices
+    point_classes: Integers
     prototypes: Floats
     """LVQ's, shape (prototypes, 2)."""
-    prototype_classes: Indices
+    prototype_classes: Integers
     xs: Floats
     ys: Floats
     regions: NDArray[np.int16]
@@ -131,7 +132,7 @@ def study(train_x: ArrayLike, train_y: ArrayLike, test_x: ArrayLike, test_y: Arr
 
 def _sample(
     X: ArrayLike, y: ArrayLike, classes: list[Any], size: int, rng: np.random.RandomState
-) -> tuple[Floats, Indices]:
+) -> tuple[Floats, Integers]:
     """Some rows of each of the classes, and their classes' numbers."""
     numbers = {label: code for code, label in enumerate(classes)}
     codes = np.array([numbers.get(label, -1) for label in np.asarray(y).tolist()], np.intp)
@@ -141,7 +142,7 @@ def _sample(
     return np.asarray(X)[rows].astype(np.float64), codes[rows]
 
 
-def _plane(components: Floats, codes: Indices) -> Plane:
+def _plane(components: Floats, codes: Integers) -> Plane:
     points = np.pad(components, ((0, 0), (0, 2 - components.shape[1])))
     margin = 0.08 * np.where(np.ptp(points, axis=0), np.ptp(points, axis=0), 1)
     xs, ys = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, _PLANE_STEPS).T
@@ -151,7 +152,7 @@ def _plane(components: Floats, codes: Indices) -> Plane:
     return Plane(points, codes, prototypes.points, prototypes.owners, xs, ys, regions.astype(np.int16))
 
 
-def _rbf_network(X: Floats, codes: Indices, rng: np.random.RandomState) -> Machines:
+def _rbf_network(X: Floats, codes: Integers, rng: np.random.RandomState) -> Machines:
     """Gaussian units on each class's k-means, with a least-squares output layer."""
     counts = np.bincount(codes)
     centres = np.vstack([k_means(X, codes == code, _CENTRES_A_CLASS, rng) for code in range(len(counts))])

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pumpflow.arrays import Floats, Texts
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.inputs import Inputs, fit_inputs, wild
-from pumpflow.learn.kernels import Floats
 from pumpflow.learn.members import Sample, fit_member, fit_view
-from pumpflow.learn.model import Baselines, HealthyRange, Model, Texts, View
+from pumpflow.learn.model import Baselines, HealthyRange, Model, View
 from pumpflow.learn.novelty import fit_ranges
 from pumpflow.learn.plans import plans
 from pumpflow.learn.readings import Readings

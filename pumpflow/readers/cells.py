@@ -16,25 +16,8 @@ from pumpflow.readers import times
 from pumpflow.settings.reading import ReadOptions
 
 MISSING = frozenset(
-    {
-        "",
-        "-",
-        "--",
-        "---",
-        "?",
-        "na",
-        "n/a",
-        "n.a.",
-        "n.a",
-        "#n/a",
-        "<na>",
-        "nan",
-        "-nan",
-        "nat",
-        "null",
-        "none",
-    }
-    | {"#div/0!", "#value!", "#num!", "#ref!"}
+    {"", "-", "--", "---", "?", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "none"}
+    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
 )
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{3})+(?:\.\d*)?"),

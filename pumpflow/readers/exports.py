@@ -1,7 +1,6 @@
 """Split an export that holds many units into one plain CSV file a unit."""
 
 import csv
-import hashlib
 import re
 import shutil
 import uuid
@@ -16,6 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pumpflow.digest import sha256_of
 from pumpflow.errors import PumpflowError, RecordingError
 from pumpflow.readers import cells, limits
 from pumpflow.readers.columns import channel_key, is_placeholder, listed, names_units, role_of
@@ -58,7 +58,7 @@ def split_export(
         targets = {folder / unit / name: source for unit, source in staged.items()}
         new = {target: source for target, source in targets.items() if not target.exists()}
         for target, source in targets.items():
-            if target not in new and _digest(target) != _digest(source):
+            if target not in new and sha256_of(target) != sha256_of(source):
                 raise PumpflowError(
                     f"{target} exists with other content, so nothing was imported; "
                     "give the export another name, or remove the earlier import"
@@ -181,11 +181,6 @@ def _texts(column: NDArray[Any]) -> list[str]:
 def _inert(cell: str) -> str:
     """A cell that no spreadsheet takes for a formula. Readers strip the space again."""
     return f" {cell}" if cell.startswith(("=", "+", "-", "@")) and cells.number(cell) is None else cell
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _publish(source: Path, target: Path) -> None:

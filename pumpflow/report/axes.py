@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.floating]
+from pumpflow.arrays import Floats
 
 _DECADES = 5
 """The most that a logarithmic axis spans. What lies below is drawn on its floor."""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from pumpflow.report.axes import Axis, Floats, linear, number
+from pumpflow.arrays import Floats
+from pumpflow.report.axes import Axis, linear, number
 from pumpflow.report.svg import GREY, INK, LETTER, SKY, Drawing, Plot, colour_of, shade, shorten
 
 if TYPE_CHECKING:  # these modules load scikit-learn

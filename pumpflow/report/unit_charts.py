@@ -12,7 +12,8 @@ from datetime import tzinfo
 import numpy as np
 from numpy.typing import NDArray
 
-from pumpflow.report.axes import Axis, Floats, calendar, linear, logarithmic, number
+from pumpflow.arrays import Floats
+from pumpflow.report.axes import Axis, calendar, linear, logarithmic, number
 from pumpflow.report.svg import BLUE, GREY, INK, LETTER, ORANGE, VERMILION, Drawing, Plot, colour_of, shorten
 from pumpflow.settings.base import BAD_DATA, NORMAL, UNKNOWN
 from pumpflow.signal.features import energy_shares, envelope_spectrum, spectrum

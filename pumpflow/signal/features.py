@@ -13,7 +13,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.floating]
+from pumpflow.arrays import Floats
 
 _BANDS_AN_OCTAVE, _LINES_AN_OCTAVE, _DEPTHS_AN_OCTAVE = 6, 8, 2
 _ABOVE_FLOOR, _FAINT = 1.5, 0.05
