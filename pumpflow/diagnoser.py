@@ -14,9 +14,10 @@ from pumpflow.learn.model import Model
 from pumpflow.learn.readings import Readings
 from pumpflow.readers.formats import read
 from pumpflow.readers.recording import Recording
-from pumpflow.settings.base import BAD_DATA, UNKNOWN
+from pumpflow.settings.base import BAD_DATA, NORMAL, UNKNOWN
 from pumpflow.settings.project import load_project, locate
 from pumpflow.settings.spec import Spec
+from pumpflow.signal.quality import CLIPPED
 from pumpflow.signal.rows import Rows, extract, feature_names
 from pumpflow.store import models
 from pumpflow.store.fleet import FleetStore
@@ -81,6 +82,10 @@ class Diagnoser:
             unit: Whose data this is, so that a fleet without fault labels can use that unit's baseline. A file in
                 a unit's folder is that unit's.
         """
+        if unit and not (self.recordings / str(unit)).exists() and str(unit) not in self.model.units:
+            raise PumpflowError(f"there is no unit {unit!r} in {self.recordings}")
+        if sample_rate_hz is not None and not 0 < sample_rate_hz < np.inf:
+            raise PumpflowError(f"sample_rate_hz must be a positive number, not {sample_rate_hz!r}")
         if not isinstance(data, str | os.PathLike):
             rows = extract(self._in_memory(data, sample_rate_hz), self.spec)
         else:
@@ -90,7 +95,7 @@ class Diagnoser:
                 rows = extract(read(path, self.spec.kind, self.spec.reading), self.spec)
             except (RecordingError, OSError) as error:
                 raise PumpflowError(f"{data}: {cause_of(error)}") from error
-        _, columns = self.judge(rows, unit)
+        _, columns = self.judge(rows, str(unit))
         return list(map(Diagnosis, *(columns[field.name].tolist() for field in fields(Diagnosis))))
 
     def judge(self, rows: Rows, unit: str) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
@@ -125,6 +130,10 @@ class Diagnoser:
             doubted = judged[rows.caveat[first[judged]] != ""]
             columns["verdict"][doubted], columns["confidence"][doubted] = UNKNOWN, 0
             columns["evidence"][doubted] = rows.caveat[first[doubted]]
+            for partly in np.intersect1d(judged, reading[~usable]):
+                _note_set_aside(
+                    columns, partly, rows.problem[slice(*np.searchsorted(reading, [partly, partly + 1]))]
+                )
         return first, columns
 
     def _unit_of(self, path: Path) -> str:
@@ -136,12 +145,17 @@ class Diagnoser:
 
     def _in_memory(self, data: Any, rate_hz: float | None) -> Recording:
         layout = self.spec.layout
+        if self.spec.kind == "snapshot" and hasattr(data, "to_frame"):  # a Series, which is one row
+            data = data.to_frame().T.infer_objects()
         if hasattr(data, "columns"):
             from pumpflow.readers.frame import read_frame
 
             stated = {"sample_rate_hz": rate_hz or layout.rate_hz}
             return read_frame(data, self.spec.kind, self.spec.reading.model_copy(update=stated))
-        values = np.asarray(data, float)
+        try:
+            values = np.asarray(data, float)
+        except (TypeError, ValueError):
+            raise RecordingError("give one file's path, a DataFrame, or an array of numbers") from None
         if values.ndim == 1:
             values = values[:, None] if self.spec.kind == "vibration" else values[None]
         if values.ndim != 2 or values.shape[1] != len(layout.channels) or not len(values):
@@ -151,6 +165,16 @@ class Diagnoser:
         return Recording(
             layout.channels, layout.units, values.T, layout.rate_hz and (rate_hz or layout.rate_hz)
         )
+
+
+def _note_set_aside(columns: dict[str, NDArray[Any]], reading: int, problems: NDArray[np.object_]) -> None:
+    reasons = problems[problems != ""]
+    columns["evidence"][reading] += f"; {len(reasons)} of {len(problems)} windows set aside: {reasons[0]}"
+    # A fault is what drives a sensor into its limits, so the few windows that are left are the quiet ones.
+    if columns["verdict"][reading] == NORMAL and 2 * sum(CLIPPED in reason for reason in reasons) > len(
+        problems
+    ):
+        columns["verdict"][reading], columns["confidence"][reading] = UNKNOWN, 0
 
 
 def load_model(

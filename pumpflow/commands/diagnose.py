@@ -25,8 +25,6 @@ def diagnose(
     from pumpflow.settings.base import BAD_DATA
 
     model = load_model(project, fleet)
-    if unit and not (model.recordings / unit).exists():
-        raise PumpflowError(f"there is no unit {unit!r} in {model.recordings}")
     unread, table = [], []
 
     def judge(file: str) -> list[Diagnosis]:

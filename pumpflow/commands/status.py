@@ -56,10 +56,13 @@ def status(project: ProjectArgument, fleet: FleetOption = None, json: JsonOption
 
 
 def _row(unit: "UnitStatus", zone: ZoneInfo) -> list[object]:
+    from pumpflow.settings.base import BAD_DATA
+
     standing = unit.standing
     if standing is None:
         return [unit.unit, unit.level, None, None, None, None, unit.recordings, None]
     notes = [f"latest reading: {standing.latest}"] * (standing.latest != standing.verdict)
+    notes += [standing.evidence] * (standing.verdict == BAD_DATA)
     notes += [f"silent since {standing.last_seen.astimezone(zone):%Y-%m-%d}"] * unit.silent
     return [
         unit.unit,
@@ -96,7 +99,7 @@ def print_summary(store: "FleetStore") -> None:
     levels = Counter(unit.level for unit in found.units)
     counts = ", ".join(f"{levels[level]} {level}" for level in LEVELS if levels[level])
     recordings = sum(unit.recordings for unit in found.units)
-    echo(f"{name}: {recordings} recordings of {len(found.units)} units: {counts or 'none'}")
+    echo(f"{name}: {counts or 'no units'}; recordings: {recordings}")
     if card := models.latest_card(store):
         score = "" if card.score is None else f" (held-out macro-F1 {card.score:.3f})"
         if card.version == found.model:

@@ -102,7 +102,16 @@ def wild(readings: Readings, recipe: Recipe) -> NDArray[np.bool_]:
                 reach = 10 * np.where(high > low, high - low, 1e-2 * np.abs(high))
                 outside = ((values < low - reach) | (values > high + reach)).any(axis=1)
                 found[rows] = outside & (outside.mean() <= 0.1)  # more than that is how the class behaves
+                found[rows] |= _sentinels(values)
     return found
+
+
+def _sentinels(values: Floats) -> NDArray[np.bool_]:
+    """The rows in which a sensor has the one value that lies far from all its others, however often it does."""
+    low, high = np.quantile(values, [0.25, 0.75], axis=0)
+    far = (high > low) & (np.abs(values - (low + high) / 2) > 20 * (high - low))
+    alike = values.max(axis=0, where=far, initial=-np.inf) == values.min(axis=0, where=far, initial=np.inf)
+    return (far & alike).any(axis=1)
 
 
 def _fit_conditions(readings: Readings, is_condition: NDArray[np.bool_]) -> Conditions:

@@ -18,6 +18,9 @@ from pumpflow.learn.readings import Readings
 from pumpflow.settings.base import NORMAL, UNKNOWN
 
 _CHUNK_VALUES = 2**20
+_NO_BASELINE = "; judged against the whole fleet, with no baseline of its own unit"
+_BURST, _BURST_SHARE = 2, 0.05
+"""A waveform is not healthy if this share of its windows lies that many times as far out as the edge."""
 _DISTINCT = 0.8
 """A match is distinct when its class is at most this share of the next nearest class's distance away."""
 
@@ -133,6 +136,11 @@ class Model:
         parts = [self._judge(readings.take(slice(*part)), in_words) for part in pairwise([*cuts, None])]
         return Verdicts.joined(parts)
 
+    @property
+    def units(self) -> tuple[str, ...]:
+        """Those that have a baseline of their own."""
+        return self.baselines.ranges.owners if self.baselines else ()
+
     def healthy_range(self, unit: str = "") -> HealthyRange | None:
         """The unit's own if it has a baseline, else the fleet's; None if no reading was labelled healthy."""
         if self.baselines and unit in self.baselines.ranges.owners:
@@ -161,6 +169,8 @@ class Model:
         # The match is made as if classes were equally common; the chance that it is right is not.
         odds = np.exp(scores - scores.max(axis=1, keepdims=True)) * self.shares
         confidence = odds[np.arange(len(best)), best] / odds.sum(axis=1) / np.maximum(distance, 1) ** 2
+        if len(self.classes) == 1:
+            confidence = 1 / (1 + distance**4)  # with no rival to weigh, an even chance at the edge
         if not in_words:
             blank = np.full(len(best), "", object)
             return Verdicts(verdict, best_match, confidence, health, blank, blank)
@@ -175,6 +185,8 @@ class Model:
         signature = (centres[best] - origin) * ~unknown[:, None]
         evidence = explain(self.inputs, departure, signature, self.ranges.spread, against, verdict == NORMAL)
         evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
+        if self.baselines:
+            evidence[~np.isin(readings.unit[first], self.units)] += _NO_BASELINE
         return Verdicts(verdict, best_match, confidence, health, evidence, self._nearest(x))
 
     def _locate(self, readings: Readings, x: Floats, label: Integers) -> tuple[Floats, Floats]:
@@ -185,7 +197,15 @@ class Model:
             own = np.array([known.get(name, -1) for name in readings.unit])
             distance[own >= 0], typical[own >= 0] = self.baselines.ranges.locate(x[own >= 0], own[own >= 0])
         # The mean of the windows' distances, unlike the distance of their mean, has one scale for any length.
-        return readings.pool(distance), readings.pool(x - typical)
+        mean, departure = readings.pool(distance), readings.pool(x - typical)
+        # A fault that comes and goes must not be averaged into health.
+        far = distance > _BURST
+        share = readings.pool(far.astype(float))
+        bursts = (share >= _BURST_SHARE) & (mean <= 1) & (np.array(self.classes, object)[label] == NORMAL)
+        if bursts.any():
+            mean[bursts] = readings.pool(distance * far)[bursts] / share[bursts] / _BURST
+            departure[bursts] = readings.pool((x - typical) * far[:, None])[bursts] / share[bursts, None]
+        return mean, departure
 
     def _nearest(self, x: Floats) -> Texts:
         white = self.ranges.metric(x)

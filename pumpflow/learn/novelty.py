@@ -30,6 +30,8 @@ _WINDOW_TO_WINDOW = 0.7
 """The distance between windows of one recording of vibration, which its metric makes much the same anywhere."""
 _UNSEEN_FAULTY, _UNSEEN_HEALTHY = 1.1, 1.35
 """What another load or unit adds to that, for a class seen on one unit. A false alarm costs the more."""
+_FURTHEST = 3.0
+"""Of few units, one that is faulty though taken for healthy would stretch the range until all is inside."""
 
 
 def fit_ranges(readings: Readings, inputs: Inputs, *, by_unit: bool = False) -> Ranges:
@@ -52,6 +54,7 @@ def fit_ranges(readings: Readings, inputs: Inputs, *, by_unit: bool = False) -> 
     if inputs.in_decibels:
         units = np.where(folds.level == UNITS, groups, 1)
         allowed = _WINDOW_TO_WINDOW + np.where(healthy, _UNSEEN_HEALTHY, _UNSEEN_FAULTY) / units
+        reached = np.minimum(reached, _FURTHEST)
     else:
         # A few rows cannot show their own noise, so they borrow everyone's. Its tail is that of χ².
         pooled = np.median(held_out[held_out > 0]) if held_out.any() else 1

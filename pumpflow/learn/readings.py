@@ -1,7 +1,7 @@
 """The rows of features that models learn from and judge."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +47,6 @@ class Readings:
             return values
         return (np.add.reduceat(values, first).T / np.diff(first, append=len(values))).T
 
-    def unpool(self, values: NDArray[np.integer]) -> NDArray[np.integer]:
+    def unpool(self, values: NDArray[Any]) -> NDArray[Any]:
         """For each row, its reading's entry of `values`."""
         return np.repeat(values, np.diff(self.starts(), append=len(self.reading)))

@@ -22,6 +22,7 @@ _MOST_ROWS = 20_000
 _SELECTION_ROWS = 1500
 _RANGE_ROWS, _BASELINE_ROWS = 5000, 30
 _EXAMPLES = 2000
+_DEPARTED = 1.5
 _CLASSIFIERS = {"means": "a prototype at each class's mean", "lvq": "LVQ", "lssvm": "LS-SVM"}
 
 
@@ -109,6 +110,23 @@ def fit_model(
         examples=ranges.metric(readings.pool(sample.x)[chosen]).astype(np.float32),
         example_names=_example_names(readings.take(first[chosen]), from_baselines),
     )
+
+
+def before_departure(baselines: Readings, recipe: Recipe) -> Readings:
+    """Each baseline up to where it leaves its own first quarter for good: a young unit may fail early."""
+    first = baselines.starts()
+    unit = encode(baselines.unit[first])[1]
+    rank = np.arange(len(first)) - np.unique(unit, return_index=True)[1][unit]
+    is_seed = rank < np.maximum(np.bincount(unit) // 4, 1)[unit]
+    seed = baselines.take(baselines.unpool(is_seed))
+    if not learnable(seed):
+        return baselines
+    model = fit_model(seed, recipe, fit_projection(seed, recipe))
+    steady = model.diagnose(baselines, in_words=False).health_index <= _DEPARTED
+    # Only a departure that lasts: one that ends was a mode of operation, which the baseline should know.
+    last = np.zeros(unit.max() + 1, np.intp)
+    np.maximum.at(last, unit, rank * (is_seed | steady))
+    return baselines.take(baselines.unpool(rank <= last[unit]))
 
 
 def _tamed(readings: Readings, recipe: Recipe) -> Readings:

@@ -122,6 +122,10 @@ def choose(store: FleetStore, spec: Spec, top: Top) -> Chosen:
         index = _once(index[index.label != ""], problems)
         if index.empty:
             raise PumpflowError(f"none of the labelled recordings of the fleet {fleet.name} is usable")
+        if NORMAL not in (names := sorted(index.label.unique())):
+            problems.append(
+                f"nothing is labelled {NORMAL!r}, so all of these count as faults: {listed(names)}"
+            )
     elif problems:
         # These labels were meant for something, so calling the first readings healthy would be a guess.
         raise PumpflowError("no label could be applied:\n  " + "\n  ".join(problems[:5]))

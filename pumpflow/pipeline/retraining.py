@@ -23,7 +23,7 @@ from pumpflow.learn.archive import dumps, loads
 from pumpflow.learn.evaluation import Evaluation, evaluate
 from pumpflow.learn.model import Model
 from pumpflow.learn.readings import Readings
-from pumpflow.learn.training import Projections, fit_model, fit_projection
+from pumpflow.learn.training import Projections, before_departure, fit_model, fit_projection
 from pumpflow.pipeline import promotion
 from pumpflow.pipeline.labelling import describe_training_set, fetch
 from pumpflow.pipeline.survey import Survey
@@ -102,7 +102,12 @@ class Steps:
     @cached_property
     def readings(self) -> Readings:
         with open_table(self.features) as table:
-            return training.read_readings(table, self.training_set.spec)
+            readings = training.read_readings(table, self.training_set.spec)
+        return (
+            before_departure(readings, self.training_set.recipe)
+            if self.training_set.from_baselines
+            else readings
+        )
 
     def projections(self) -> Projections:
         return self._stored(

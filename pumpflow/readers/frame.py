@@ -15,6 +15,8 @@ from pumpflow.settings.reading import ReadOptions
 def read_frame(frame: pd.DataFrame, kind: Kind, options: ReadOptions) -> Recording:
     if isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex):
         frame = frame.rename_axis("time").reset_index(allow_duplicates=True)
+    elif frame.index.name is not None:
+        frame = frame.reset_index(allow_duplicates=True)
     try:
         block = [to_numpy(pa.array(column), options) for _, column in frame.items()]
     except pa.ArrowException as error:

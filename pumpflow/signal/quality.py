@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 _DROPOUT_SHARE, _DROPOUT_SAMPLES = 0.1, 32
 _RAIL_SHARE, _RAIL_SAMPLES = 0.005, 5
+_FROZEN_ROWS = 5
 _PILE_UP = 4
 """A quantised tone holds its top level up to 1 / (√2 − 1) = 2.4 times as often as the next."""
 _LEVELS = 10_000
+CLIPPED = "clipped signal"
 OVERRANGE = 1e30
 """Instruments write 9.9e37 for a reading that is out of range."""
 
@@ -18,7 +20,18 @@ def snapshot_problems(values: NDArray[np.floating], sensors: Sequence[str]) -> N
     """For values of the shape (rows, sensors): why each row is set aside, or ""."""
     missing = ~(np.abs(values) < OVERRANGE)
     reasons = np.array([f"missing value in {sensor}" for sensor in sensors] + [""], dtype=object)
-    return reasons[np.where(missing.any(axis=1), missing.argmax(axis=1), -1)]
+    problems = reasons[np.where(missing.any(axis=1), missing.argmax(axis=1), -1)]
+    problems[_frozen(values)] = "frozen: every sensor repeats the row before"
+    return problems
+
+
+def _frozen(values: NDArray[np.floating]) -> NDArray[np.bool_]:
+    """The rows of a long run of repeats, in a log whose other rows nearly always change."""
+    repeats = np.r_[False, (values[1:] == values[:-1]).all(axis=1)][: len(values)]
+    run = np.cumsum(~repeats)
+    frozen = repeats & (np.bincount(run)[run] > _FROZEN_ROWS)
+    others = repeats[~frozen]
+    return frozen & (len(others) > 2 * _FROZEN_ROWS and others.mean() < 0.05)
 
 
 def waveform_problems(windows: NDArray[np.floating], channels: Sequence[str]) -> NDArray[np.object_]:
@@ -41,7 +54,7 @@ def waveform_problems(windows: NDArray[np.floating], channels: Sequence[str]) ->
         elif may_be_flat[window, channel] and _is_flat(signal):
             problems[window] = f"flat signal in {channels[channel]}"
         elif may_be_clipped[window, channel] and (_is_clipped(signal) or _is_clipped(-signal)):
-            problems[window] = f"clipped signal in {channels[channel]}"
+            problems[window] = f"{CLIPPED} in {channels[channel]}"
     return problems
 
 
