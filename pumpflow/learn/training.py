@@ -116,8 +116,11 @@ def before_departure(baselines: Readings, recipe: Recipe) -> Readings:
     """Each baseline up to where it leaves its own first quarter for good: a young unit may fail early."""
     first = baselines.starts()
     unit = encode(baselines.unit[first])[1]
-    rank = np.arange(len(first)) - np.unique(unit, return_index=True)[1][unit]
-    is_seed = rank < np.maximum(np.bincount(unit) // 4, 1)[unit]
+    starts = np.unique(unit, return_index=True)[1][unit]
+    rank = np.arange(len(first)) - starts
+    is_seed = (rank < np.bincount(unit)[unit] // 4) | (
+        first - first[starts] < 2
+    )  # two rows show how it varies
     seed = baselines.take(baselines.unpool(is_seed))
     if not learnable(seed):
         return baselines

@@ -9,12 +9,13 @@ from pumpflow.errors import PumpflowError
 from tests.plant import Plant, snapshots, waveform
 
 
-def test_a_baseline_does_not_grow_into_an_early_fault(tmp_path):
+@pytest.mark.parametrize(("days", "seconds"), [(20, 1), (14, 0.5)])
+def test_a_baseline_does_not_grow_into_an_early_fault(tmp_path, days, seconds):
     plant = Plant(tmp_path).configure()
-    for day in range(1, 21):
-        plant.record(f"P-1/2026-01-{day:02}.wav", "normal" if day <= 5 else "worn")
+    for day in range(1, days + 1):
+        plant.record(f"P-1/2026-01-{day:02}.wav", "normal" if day <= 5 else "worn", seconds)
     plant.update()
-    assert plant.diagnoses().verdict.tolist() == ["normal"] * 5 + ["unknown"] * 15
+    assert plant.diagnoses().verdict.tolist() == ["normal"] * 5 + ["unknown"] * (days - 5)
 
 
 def test_a_burst_is_not_averaged_away(undisturbed):
