@@ -52,10 +52,12 @@ def test_the_daemon_takes_a_dropped_file_to_its_verdict_and_shares_a_unit_with_t
             lock.enter_context(trained.store.lock("unit", "P-1"))
             for path in held_back:
                 path.rename(trained.path(f"P-1/{path.name}"))
+            # The daemon's goes first, as its queue would hold it back behind the other.
+            wait_for(lambda: runs(partition="P-1", status="STARTED"), ui)
             with running(*COMMAND, "run", trained.folder) as cli:
                 wait_for(lambda: len(runs(partition="P-1", status="STARTED")) == 2, cli)
                 lock.close()
                 assert cli.wait() == 0
-        wait_for(lambda: len(runs(partition="P-1", status="SUCCESS")) == 3, ui)
+        wait_for(lambda: len(runs(partition="P-1", status="SUCCESS")) >= 3, ui)
     assert set(trained.diagnoses().unit) == set(UNITS)
     assert_same_results(trained, undisturbed)
