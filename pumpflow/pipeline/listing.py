@@ -42,20 +42,18 @@ class Top(NamedTuple):
 
 def list_top(fleet: Fleet) -> Top:
     """The fleet's units. A folder that is missing or has no recordings is an error: it may be unmounted."""
+    hint = f"Is it mounted? Recordings go in a folder a unit, such as {fleet.recordings / 'P-101'}"
     try:
         found = dict(_children(fleet.recordings))
     except OSError as error:
-        raise PumpflowError(f"cannot list {fleet.recordings}: {cause_of(error)}. Is it mounted?") from error
+        raise PumpflowError(f"cannot list {fleet.recordings}: {cause_of(error)}. {hint}") from error
     # A broken link is a unit whose share is away, so that its results are not taken for removed.
     files = [
         file for file in found.values() if file and (file.stamp != _BROKEN or file.name.lower() == LABELS)
     ]
     units = sorted(found.keys() - {file.name for file in files})
     if not any(_has_files(fleet.recordings / unit) for unit in units):
-        raise PumpflowError(
-            f"{fleet.recordings} holds no recordings. Is it mounted? They go in a folder a unit, such as "
-            f"{fleet.recordings / 'P-101'}"
-        )
+        raise PumpflowError(f"{fleet.recordings} holds no recordings. {hint}")
     labels = next((file for file in files if file.name.lower() == LABELS), None)
     return Top(units, labels, sorted(file.name for file in files if file != labels))
 
