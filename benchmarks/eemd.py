@@ -12,7 +12,7 @@ import numpy as np
 import PyEMD
 
 from benchmarks.figures import Figure, best_of
-from pumpflow.signal.eemd import eemd
+from pumpflow.signal.eemd.ensemble import eemd
 
 N_IMFS, TRIALS, NOISE, SIFTS = 8, 100, 0.2, 10
 TIMES_PYEMD = {512: (1100, 1850), 2048: (340, 560), 8192: (115, 190)}  # must, goal
@@ -73,7 +73,7 @@ def across_lengths():
 
 
 def starting_up():
-    command = [sys.executable, "-c", "from pumpflow.signal.eemd import eemd; eemd(range(500))"]
+    command = [sys.executable, "-c", "from pumpflow.signal.eemd.ensemble import eemd; eemd(range(500))"]
     with tempfile.TemporaryDirectory() as cache:
         environment = os.environ | {"NUMBA_CACHE_DIR": cache}
         process = partial(subprocess.run, command, env=environment, check=True, capture_output=True)

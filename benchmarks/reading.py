@@ -9,7 +9,7 @@ import pyarrow.csv
 import soundfile
 
 from benchmarks.figures import Figure, best_of
-from pumpflow.readers.formats import read
+from pumpflow.readers.files import read
 from pumpflow.settings.reading import ReadOptions
 from pumpflow.signal.layout import common_layout
 from pumpflow.signal.windows import cut

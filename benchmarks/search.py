@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.figures import Figure, best_of
-from pumpflow.learn.search import C_GRID, G_GRID, LSSVMCV
+from pumpflow.learn.estimators.search import C_GRID, G_GRID, LSSVMCV
 
 _UNSEEN_ROWS = 5000
 

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from pumpflow.diagnoser import Diagnosis, load_model
     from pumpflow.errors import PumpflowError
     from pumpflow.frames import read_diagnoses, read_features
-    from pumpflow.learn.kpca import KPCA
-    from pumpflow.learn.lssvm import LSSVM
-    from pumpflow.learn.lvq import LVQ
-    from pumpflow.learn.search import LSSVMCV
-    from pumpflow.signal.eemd import eemd
-    from pumpflow.signal.energy import IMFEnergy
+    from pumpflow.learn.estimators.kpca import KPCA
+    from pumpflow.learn.estimators.lssvm import LSSVM
+    from pumpflow.learn.estimators.lvq import LVQ
+    from pumpflow.learn.estimators.search import LSSVMCV
+    from pumpflow.signal.eemd.energy import IMFEnergy
+    from pumpflow.signal.eemd.ensemble import eemd
 
 _MODULES = {
     "build_definitions": "definitions",
@@ -25,12 +25,12 @@ _MODULES = {
     "PumpflowError": "errors",
     "read_diagnoses": "frames",
     "read_features": "frames",
-    "KPCA": "learn.kpca",
-    "LSSVM": "learn.lssvm",
-    "LVQ": "learn.lvq",
-    "LSSVMCV": "learn.search",
-    "eemd": "signal.eemd",
-    "IMFEnergy": "signal.energy",
+    "KPCA": "learn.estimators.kpca",
+    "LSSVM": "learn.estimators.lssvm",
+    "LVQ": "learn.estimators.lvq",
+    "LSSVMCV": "learn.estimators.search",
+    "eemd": "signal.eemd.ensemble",
+    "IMFEnergy": "signal.eemd.energy",
 }
 __all__ = [
     "KPCA",

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pumpflow.errors import PumpflowError, RecordingError, cause_of
-from pumpflow.learn.archive import loads
-from pumpflow.learn.model import Model
-from pumpflow.learn.readings import Readings
-from pumpflow.readers.formats import read
+from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.model import Model
+from pumpflow.readers.files import read
 from pumpflow.readers.recording import Recording
 from pumpflow.settings.base import BAD_DATA, NORMAL, UNKNOWN
 from pumpflow.settings.project import load_project, locate
@@ -20,6 +19,7 @@ from pumpflow.settings.spec import Spec
 from pumpflow.signal.quality import CLIPPED
 from pumpflow.signal.rows import Rows, extract, feature_names
 from pumpflow.store import models
+from pumpflow.store.archive import loads
 from pumpflow.store.fleet import FleetStore
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Diagnoser:
             path = locate(str(data))
             unit = unit or self._unit_of(path)
             try:
-                rows = extract(read(path, self.spec.kind, self.spec.reading), self.spec)
+                rows = extract(read(path, self.spec.kind, self.spec.read_options), self.spec)
             except (RecordingError, OSError) as error:
                 raise PumpflowError(f"{data}: {cause_of(error)}") from error
         _, columns = self.judge(rows, str(unit))
@@ -113,7 +113,7 @@ class Diagnoser:
             blank: NDArray[Any] = np.full(usable.sum(), "", object)
             names = feature_names(self.spec)
             found = self.model.diagnose(
-                Readings(
+                Dataset(
                     self.spec.kind,
                     names,
                     rows.values[usable],
@@ -148,10 +148,10 @@ class Diagnoser:
         if self.spec.kind == "snapshot" and hasattr(data, "to_frame"):  # a Series, which is one row
             data = data.to_frame().T.infer_objects()
         if hasattr(data, "columns"):
-            from pumpflow.readers.frame import read_frame
+            from pumpflow.readers.formats.frame import read_frame
 
             stated = {"sample_rate_hz": rate_hz or layout.rate_hz}
-            return read_frame(data, self.spec.kind, self.spec.reading.model_copy(update=stated))
+            return read_frame(data, self.spec.kind, self.spec.read_options.model_copy(update=stated))
         try:
             values = np.asarray(data, float)
         except (TypeError, ValueError):
@@ -163,7 +163,7 @@ class Diagnoser:
                 f"the array's shape is {np.shape(data)}; it needs a column for each of {layout.channels}"
             )
         return Recording(
-            layout.channels, layout.units, values.T, layout.rate_hz and (rate_hz or layout.rate_hz)
+            layout.channels, layout.measured_in, values.T, layout.rate_hz and (rate_hz or layout.rate_hz)
         )
 
 

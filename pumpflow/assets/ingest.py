@@ -50,7 +50,7 @@ def ingest_assets(names: Names) -> list[dg.AssetsDefinition]:
 
         unit = ingest(context, pumpflow_store, pumpflow_compute)
         fleet = unit.store.fleet
-        entries = unit.read(Span.parse(config.since, config.until, fleet.reading), config.settle_s)
+        entries = unit.read(Span.parse(config.since, config.until, fleet.read_options), config.settle_s)
         return describe_recordings(fleet.recordings / unit.unit, entries)
 
     @dg.asset(

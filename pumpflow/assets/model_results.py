@@ -5,9 +5,9 @@ from pathlib import Path
 import dagster as dg
 
 from pumpflow.assets.metadata import check, columns, path, picture, table
-from pumpflow.learn.model import Model
+from pumpflow.learn.ensemble.model import Model
+from pumpflow.learn.ensemble.training import Projections
 from pumpflow.learn.splitting import encode, thin
-from pumpflow.learn.training import Projections
 from pumpflow.pipeline.retraining import Steps, read_evaluation
 from pumpflow.report.model_charts import confusion_matrix, scatter
 from pumpflow.store import models, tables, training

@@ -103,7 +103,7 @@ def import_(
     ] = None,
 ) -> None:
     """Split an export that holds many units into a folder each. No file is overwritten."""
-    from pumpflow.readers.exports import split_export
+    from pumpflow.readers.tabular.exports import split_export
     from pumpflow.settings.project import load_project, locate
     from pumpflow.signal.inspection import inspect_file
 
@@ -111,12 +111,14 @@ def import_(
     try:
         if (
             target.kind == "vibration"
-            and inspect_file(locate(file), None, target.reading, 1).kind == "snapshot"
+            and inspect_file(locate(file), None, target.read_options, 1).kind == "snapshot"
         ):
             raise RecordingError(
                 'it looks like snapshots: set kind = "snapshot", or sample_rate_hz if it is a waveform'
             )
-        done = split_export(locate(file), target.recordings, target.kind, target.reading, unit_column or [])
+        done = split_export(
+            locate(file), target.recordings, target.kind, target.read_options, unit_column or []
+        )
     except (RecordingError, FileNotFoundError, IsADirectoryError) as error:
         raise PumpflowError(f"{file}: {cause_of(error)}") from None
     for finding in done.findings:

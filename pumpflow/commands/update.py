@@ -60,7 +60,7 @@ class Session:
         if since or until:
             from pumpflow.pipeline.tasks import Span
 
-            Span.parse(since, until, fleet.reading)  # a mistyped date fails once, not once a unit
+            Span.parse(since, until, fleet.read_options)  # a mistyped date fails once, not once a unit
         settle_layout(store)
         survey = Survey(store)
         for name in survey.top.strays:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumpflow.arrays import Integers
-from pumpflow.learn.readings import Readings
+from pumpflow.learn.dataset import Dataset
 
 LEVELS = ("units", "recordings", "blocks of time")
 """What can be held out, the most telling first."""
@@ -38,7 +38,7 @@ def encode(texts: NDArray[np.object_]) -> tuple[tuple[str, ...], Integers]:
     return distinct, np.fromiter(map(index.__getitem__, texts), np.intp, len(texts))
 
 
-def make_folds(readings: Readings, most: int = 5) -> Folds:
+def make_folds(readings: Dataset, most: int = 5) -> Folds:
     """At most `most` folds, each class split at the most telling level at which it has two groups."""
     classes, label = encode(readings.label)
     unit, recording = encode(readings.unit)[1], recordings(readings)
@@ -63,7 +63,7 @@ def make_folds(readings: Readings, most: int = 5) -> Folds:
     return Folds(fold, group, level)
 
 
-def hold_out(readings: Readings, candidates: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def hold_out(readings: Dataset, candidates: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """About half of the candidate rows: every other recording, or the later half of the only one."""
     held = np.zeros(len(candidates), bool)
     if candidates.any():
@@ -78,7 +78,7 @@ def hold_out(readings: Readings, candidates: NDArray[np.bool_]) -> NDArray[np.bo
     return held
 
 
-def thin(readings: Readings, most: int) -> Readings:
+def thin(readings: Dataset, most: int) -> Dataset:
     """At most about `most` rows, evenly spaced within each class. The largest classes give up rows first."""
     return readings if len(readings.label) <= most else readings.take(spread(encode(readings.label)[1], most))
 
@@ -107,7 +107,7 @@ def means(x: NDArray[np.floating], label: Integers) -> NDArray[np.floating]:
     return np.stack([x[rows].mean(axis=0, dtype=np.float64) for rows in members(label)])
 
 
-def recordings(readings: Readings) -> Integers:
+def recordings(readings: Dataset) -> Integers:
     """A number for each row's recording, from 0, in order of unit and file."""
     files, file = encode(readings.file)
     return np.unique(encode(readings.unit)[1] * len(files) + file, return_inverse=True)[1]

@@ -42,7 +42,7 @@ def updated(
         return previous  # outside the span, or still being written
     entry = content._replace(file=file.name, stamp=content.stamp and file.stamp)
     try:
-        entry = dated(entry, file, spec.reading) if entry.sha256 else entry
+        entry = dated(entry, file, spec.read_options) if entry.sha256 else entry
     except RecordingError as error:
         return quarantined(file, error)
     has_grown = previous and spec.kind == "snapshot" and 0 < previous.rows < entry.rows

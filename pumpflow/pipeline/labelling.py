@@ -9,11 +9,11 @@ import pandas as pd
 from pumpflow import versions
 from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError
-from pumpflow.learn.readings import Readings
+from pumpflow.learn.dataset import Dataset
 from pumpflow.pipeline.listing import Top
 from pumpflow.pipeline.survey import Survey
-from pumpflow.readers.columns import listed
 from pumpflow.readers.labels import Labels, read_labels
+from pumpflow.readers.tabular.columns import listed
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.rows import Rows, feature_names
@@ -108,7 +108,7 @@ def choose(store: FleetStore, spec: Spec, top: Top) -> Chosen:
         reasons = "".join(f"\n  {name}: {why}" for name, why in list(unusable.items())[:5])
         raise PumpflowError(f"the fleet {fleet.name} has no usable recording to learn from{reasons}")
     index = pd.concat(frames, ignore_index=True)
-    labels = read_labels(fleet.recordings / top.labels.name, fleet.reading) if top.labels else Labels()
+    labels = read_labels(fleet.recordings / top.labels.name, fleet.read_options) if top.labels else Labels()
     # Intervals would give every row of a grown log the label of its newest.
     undated = index.time_source == "last append"
     index["label"], problems = labels.assign(index.assign(time=index.time.mask(undated)))
@@ -209,7 +209,7 @@ def _baselines(index: pd.DataFrame, most: int) -> pd.DataFrame:
     return index[by_unit.cumcount() < np.clip(by_unit.transform("size") // 2, 1, most)].assign(label=NORMAL)
 
 
-def fetch(store: FleetStore, spec: Spec, chosen: pd.DataFrame) -> Iterator[Readings]:
+def fetch(store: FleetStore, spec: Spec, chosen: pd.DataFrame) -> Iterator[Dataset]:
     """The features of the chosen readings, numbered as in `chosen`, a unit at a time."""
     for name, wanted in chosen.groupby("unit", sort=False):
         parts, places = [], []
@@ -222,6 +222,6 @@ def fetch(store: FleetStore, spec: Spec, chosen: pd.DataFrame) -> Iterator[Readi
         order = np.argsort(np.concatenate(places), kind="stable")
         rows, place = Rows.join(parts).take(order), np.concatenate(places)[order]
         texts = {column: wanted[column].to_numpy(object)[place] for column in ("unit", "file", "label")}
-        yield Readings(
+        yield Dataset(
             spec.kind, feature_names(spec), rows.values, wanted.index.to_numpy()[place], row=rows.row, **texts
         )

@@ -12,10 +12,10 @@ import pyarrow.parquet as pq
 
 from pumpflow.diagnoser import Diagnoser
 from pumpflow.errors import PumpflowError
-from pumpflow.learn.evaluation import evaluate, macro_f1
-from pumpflow.learn.readings import Readings
+from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.training import fit_model, fit_projection
+from pumpflow.learn.evaluation.validation import evaluate, macro_f1
 from pumpflow.learn.splitting import hold_out
-from pumpflow.learn.training import fit_model, fit_projection
 from pumpflow.pipeline.diagnosis import stored_diagnoses, unit_diagnoses
 from pumpflow.pipeline.labelling import KEY, choose, fetch
 from pumpflow.pipeline.listing import list_top
@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
     """Today's labelled data, with the features of one spec."""
 
     index: pd.DataFrame
-    readings: Readings
+    readings: Dataset
 
 
 def decide(store: FleetStore, new: TrainingSet, ours: Labelled, score: float | None) -> Outcome:
@@ -111,7 +111,7 @@ def _on_fresh_data(
     ]
 
 
-def _on_same_folds(serving: Card, readings: Readings, score: float | None) -> list[Outcome]:
+def _on_same_folds(serving: Card, readings: Dataset, score: float | None) -> list[Outcome]:
     with suppress(PumpflowError):
         theirs = evaluate(readings, serving.training_set.recipe, comparisons=False).score
         if score is not None and theirs is not None:

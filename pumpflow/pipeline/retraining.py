@@ -19,15 +19,15 @@ from threadpoolctl import threadpool_limits
 
 from pumpflow.diagnoser import Diagnoser
 from pumpflow.errors import PumpflowError
-from pumpflow.learn.archive import dumps, loads
-from pumpflow.learn.evaluation import Evaluation, evaluate
-from pumpflow.learn.model import Model
-from pumpflow.learn.readings import Readings
-from pumpflow.learn.training import Projections, before_departure, fit_model, fit_projection
+from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.model import Model
+from pumpflow.learn.ensemble.training import Projections, before_departure, fit_model, fit_projection
+from pumpflow.learn.evaluation.validation import Evaluation, evaluate
 from pumpflow.pipeline import promotion
 from pumpflow.pipeline.labelling import describe_training_set, fetch
 from pumpflow.pipeline.survey import Survey
 from pumpflow.store import models, training
+from pumpflow.store.archive import dumps, loads
 from pumpflow.store.files import (
     atomic,
     names_in,
@@ -100,7 +100,7 @@ class Steps:
         return self.path("classifier.npz")
 
     @cached_property
-    def readings(self) -> Readings:
+    def readings(self) -> Dataset:
         with open_table(self.features) as table:
             readings = training.read_readings(table, self.training_set.spec)
         return (

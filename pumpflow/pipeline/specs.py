@@ -83,13 +83,13 @@ def _readable(fleet: Fleet, unit: str) -> list[File]:
 
 
 def _sample(fleet: Fleet, files: Iterator[tuple[Path, int]]) -> Layout:
-    from pumpflow.readers.formats import read
+    from pumpflow.readers.files import read
     from pumpflow.signal.layout import common_layout
 
     recordings, causes, size = [], [], 0
     for path, file_size in files:
         try:
-            recording = read(path, fleet.kind, fleet.reading)
+            recording = read(path, fleet.kind, fleet.read_options)
             common_layout([recording], fleet.kind, None)
         except (RecordingError, OSError) as error:
             causes.append(f"\n  {path}: {cause_of(error)}")
@@ -112,5 +112,5 @@ def _found(store: FleetStore) -> FoundLayout | None:
 
 def _options(fleet: Fleet) -> str:
     return digest(
-        fleet.kind, fleet.reading.model_dump_json(exclude_defaults=True), fleet.settings.fleet_rate_hz
+        fleet.kind, fleet.read_options.model_dump_json(exclude_defaults=True), fleet.settings.fleet_rate_hz
     )

@@ -18,10 +18,10 @@ from pumpflow.digest import digest, sha256_of
 from pumpflow.errors import PumpflowError, RecordingError
 from pumpflow.pipeline.entries import dated, quarantined
 from pumpflow.pipeline.listing import File, stamp_of
-from pumpflow.readers.formats import read
+from pumpflow.readers.files import read
 from pumpflow.readers.names import is_recording
 from pumpflow.readers.recording import Recording
-from pumpflow.readers.times import parse_time, parse_until
+from pumpflow.readers.time.times import parse_time, parse_until
 from pumpflow.settings.reading import ReadOptions
 from pumpflow.signal.rows import Rows, decompose, describe, split
 from pumpflow.store import tables
@@ -103,13 +103,13 @@ def _read(
     unit: UnitStore, folder: Path, span: Span, file: File, sha256: str, entries: list[Entry]
 ) -> Iterator[Rows]:
     spec, path = unit.spec, folder / file.name
-    recording = read(path, spec.kind, spec.reading)
+    recording = read(path, spec.kind, spec.read_options)
     if stamp_of(path) != file.stamp:
         return
     entry = Entry(file.name, file.stamp, "accepted", sha256=sha256, sample_rate_hz=recording.sample_rate_hz)
     if times := _content_times(recording):
         entry = entry._replace(time=times[0], time_source="content")
-    entry = dated(entry, file, spec.reading)
+    entry = dated(entry, file, spec.read_options)
     assert entry.time
     if not span.overlaps(entry.time, times[-1] if times else entry.time):
         return

@@ -75,7 +75,8 @@ def channel_names(spec: Spec) -> tuple[str, ...]:
     """Each with its unit, where the files state one."""
     layout = spec.layout
     return tuple(
-        f"{name} ({unit})" if unit else name for name, unit in zip(layout.channels, layout.units, strict=True)
+        f"{name} ({unit})" if unit else name
+        for name, unit in zip(layout.channels, layout.measured_in, strict=True)
     )
 
 
@@ -85,12 +86,12 @@ def _stored(path: Path, spec: Spec) -> Waveform:
 
 
 def _read_again(path: Path, spec: Spec, sha256: str) -> Waveform:
-    from pumpflow.readers.formats import read
+    from pumpflow.readers.files import read
 
     if sha256_of(path) != sha256:
         raise RecordingError("it has changed since it was judged")
     last = None
-    for rows in split(read(path, spec.kind, spec.reading), spec):
+    for rows in split(read(path, spec.kind, spec.read_options), spec):
         if rows.usable.any():
             last = rows.take(np.flatnonzero(rows.usable)[-_WINDOWS:])
     if last is None:

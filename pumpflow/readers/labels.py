@@ -19,10 +19,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumpflow.errors import PumpflowError, RecordingError
-from pumpflow.readers import limits, times
-from pumpflow.readers.cells import MISSING, tidy_label
-from pumpflow.readers.columns import words
-from pumpflow.readers.text import decode
+from pumpflow.readers import limits
+from pumpflow.readers.formats.text import decode
+from pumpflow.readers.tabular.cells import MISSING, tidy_label
+from pumpflow.readers.tabular.columns import words
+from pumpflow.readers.time import times
 from pumpflow.settings.base import BAD_DATA, UNKNOWN
 from pumpflow.settings.reading import ReadOptions
 

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from pumpflow.readers.times import MONTH_NAME, day_and_month, month_number, stated_zone, to_utc
+from pumpflow.readers.time.times import MONTH_NAME, day_and_month, month_number, stated_zone, to_utc
 from pumpflow.settings.reading import ReadOptions
 
 READERS = {

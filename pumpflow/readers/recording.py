@@ -11,7 +11,8 @@ class Recording:
     """A file's channels, in the units that the file states. Times are UTC."""
 
     channels: tuple[str, ...]
-    units: tuple[str | None, ...]
+    measured_in: tuple[str | None, ...]
+    """The physical unit of each channel, if the file states one."""
     values: NDArray[np.floating]
     """Shape (channels, samples); a snapshot is one sample. NaN where a value is missing."""
     sample_rate_hz: float | None = None

@@ -14,7 +14,7 @@ from pumpflow.report.unit_charts import Waveform
 from pumpflow.signal.features import group_of, in_words
 
 if TYPE_CHECKING:
-    from pumpflow.learn.evaluation import Evaluation
+    from pumpflow.learn.evaluation.validation import Evaluation
 
 _POINTS = 500
 

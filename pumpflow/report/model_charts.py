@@ -12,8 +12,8 @@ from pumpflow.report.axes import Axis, linear, number
 from pumpflow.report.svg import GREY, INK, LETTER, SKY, Drawing, Plot, colour_of, shade, shorten
 
 if TYPE_CHECKING:  # these modules load scikit-learn
-    from pumpflow.learn.evaluation import Calibration
-    from pumpflow.learn.studies import Grid, Plane
+    from pumpflow.learn.evaluation.studies import Grid, Plane
+    from pumpflow.learn.evaluation.validation import Calibration
 
 _WIDTH, _HEIGHT, _LEFT, _TOP = 310, 270, 42, 22
 _LONGEST_LABEL = 170

@@ -74,7 +74,7 @@ class Fleet:
         return self.settings.kind
 
     @cached_property
-    def reading(self) -> ReadOptions:
+    def read_options(self) -> ReadOptions:
         return self.settings.part(ReadOptions)
 
     @cached_property

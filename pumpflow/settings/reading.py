@@ -54,6 +54,7 @@ class Layout(Settings):
     """The channels, their units and the sample rate that all of a fleet's recordings are brought to."""
 
     channels: tuple[str, ...]
-    units: tuple[str | None, ...]
+    measured_in: tuple[str | None, ...]
+    """The physical unit of each channel, if the files state one."""
     rate_hz: float | None = None
     """None for a snapshot fleet."""

@@ -16,7 +16,7 @@ class Spec(Settings):
     """Features are stored under their spec, and a model carries its own: the two can never be mixed."""
 
     kind: Kind
-    reading: ReadOptions
+    read_options: ReadOptions
     layout: Layout
     window_s: float
     eemd: EEMDOptions
@@ -28,7 +28,7 @@ class Spec(Settings):
         settings = fleet.settings
         return cls(
             kind=fleet.kind,
-            reading=fleet.reading,
+            read_options=fleet.read_options,
             layout=layout,
             window_s=settings.window_s,
             eemd=settings.eemd,

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
-from pumpflow.readers.formats import read
+from pumpflow.readers.files import read
 from pumpflow.readers.names import time_in_name
 from pumpflow.readers.recording import Recording
 from pumpflow.settings.base import Kind
@@ -53,7 +53,9 @@ def inspect_file(path: Path, kind: Kind | None, options: ReadOptions, window_s: 
     try:
         if kind == "vibration" and recording.sample_rate_hz is None:
             raise RecordingError(NO_RATE)
-        layout = Layout(channels=recording.channels, units=recording.units, rate_hz=recording.sample_rate_hz)
+        layout = Layout(
+            channels=recording.channels, measured_in=recording.measured_in, rate_hz=recording.sample_rate_hz
+        )
         for windows in cut(recording, layout, window_s):
             problems.update(windows.problems)
     except RecordingError as error:
@@ -62,7 +64,7 @@ def inspect_file(path: Path, kind: Kind | None, options: ReadOptions, window_s: 
     return Inspection(
         kind=kind,
         sample_rate_hz=recording.sample_rate_hz,
-        channels=list(map(_channel, recording.channels, recording.units, recording.values)),
+        channels=list(map(_channel, recording.channels, recording.measured_in, recording.values)),
         time=time.isoformat(),
         time_from=time_from,
         labels=dict(Counter(filter(None, () if recording.labels is None else recording.labels))),

@@ -7,8 +7,8 @@ from itertools import compress
 import numpy as np
 
 from pumpflow.errors import RecordingError
-from pumpflow.readers.columns import channel_key, is_placeholder, listed
 from pumpflow.readers.recording import Recording
+from pumpflow.readers.tabular.columns import channel_key, is_placeholder, listed
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import Layout
 
@@ -33,10 +33,10 @@ def common_layout(recordings: Sequence[Recording], kind: Kind, rate_hz: float | 
     stated: list[Counter[str]] = [Counter() for _ in channels]
     for recording in recordings:
         for votes, position in zip(stated, positions(recording.channels, channels), strict=True):
-            if position is not None and (unit := recording.units[position]):
+            if position is not None and (unit := recording.measured_in[position]):
                 votes[unit] += 1
     units = tuple(max(sorted(votes), key=votes.__getitem__, default=None) for votes in stated)
-    return Layout(channels=channels, units=units, rate_hz=rate_hz)
+    return Layout(channels=channels, measured_in=units, rate_hz=rate_hz)
 
 
 def positions(names: Sequence[str], channels: Sequence[str]) -> list[int | None]:

@@ -11,7 +11,7 @@ from pumpflow.readers.recording import Recording
 from pumpflow.settings.base import Kind
 from pumpflow.settings.spec import Spec
 from pumpflow.signal import features
-from pumpflow.signal.eemd import eemd
+from pumpflow.signal.eemd.ensemble import eemd
 from pumpflow.signal.windows import Windows, cut
 
 # Anti-alias filters pass about this share of a recording's band, so a rate this close loses nothing.

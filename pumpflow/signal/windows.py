@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
-from pumpflow.readers.columns import listed
 from pumpflow.readers.recording import Recording
+from pumpflow.readers.tabular.columns import listed
 from pumpflow.readers.units import conversion
 from pumpflow.settings.reading import Layout
 from pumpflow.signal.layout import NO_RATE, SAME_RATE, is_unnamed, positions
@@ -78,10 +78,10 @@ def _match(recording: Recording, layout: Layout) -> _Match:
         lacking = [name for name, row in zip(layout.channels, found, strict=True) if row is None]
         problem = f"only {have} of the fleet's {want} channels" if unnamed else f"lacks {listed(lacking)}"
     else:
-        for name, row, unit in zip(layout.channels, rows, layout.units, strict=True):
-            scales.append(conversion(recording.units[row], unit))
+        for name, row, unit in zip(layout.channels, rows, layout.measured_in, strict=True):
+            scales.append(conversion(recording.measured_in[row], unit))
             if scales[-1] is None:
-                problem = f"{name} is in {recording.units[row]}, but the fleet's is in {unit}"
+                problem = f"{name} is in {recording.measured_in[row]}, but the fleet's is in {unit}"
     if problem:
         return _Match([], np.empty(0), np.empty(0), problem)
     factor, offset = np.array(scales).T

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pumpflow.learn.readings import Readings
+from pumpflow.learn.dataset import Dataset
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.rows import feature_names
 from pumpflow.store.manifest import TIME
@@ -27,7 +27,7 @@ ROWS = pa.schema([("reading", pa.int64()), _UNIT, _FILE, _ROW, _LABEL])
 CHANGES = pa.schema([_UNIT, _FILE, _ROW, ("time", TIME), ("before", pa.string()), ("after", pa.string())])
 
 
-def write_readings(file: IO[bytes], spec: Spec, units: Iterable[Readings]) -> None:
+def write_readings(file: IO[bytes], spec: Spec, units: Iterable[Dataset]) -> None:
     schema = with_features(ROWS, spec)
     with pq.ParquetWriter(file, schema, use_dictionary=ROWS.names) as writer:
         for readings in units:
@@ -38,7 +38,7 @@ def write_readings(file: IO[bytes], spec: Spec, units: Iterable[Readings]) -> No
             )
 
 
-def read_readings(table: pq.ParquetFile, spec: Spec) -> Readings:
+def read_readings(table: pq.ParquetFile, spec: Spec) -> Dataset:
     index = {name: to_numpy(table.read([name])[0].combine_chunks()) for name in ROWS.names}
     columns = list(table.schema_arrow)[len(ROWS) :]
     values = np.empty((table.metadata.num_rows, len(columns)), columns[0].type.to_pandas_dtype())
@@ -46,4 +46,4 @@ def read_readings(table: pq.ParquetFile, spec: Spec) -> Readings:
     for batch in table.iter_batches(columns=[column.name for column in columns], use_threads=False):
         values[start : start + len(batch)] = batch.to_tensor()
         start += len(batch)
-    return Readings(spec.kind, feature_names(spec), values, **index)
+    return Dataset(spec.kind, feature_names(spec), values, **index)

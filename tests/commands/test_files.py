@@ -6,7 +6,7 @@ import typer
 from typer.testing import CliRunner
 
 from pumpflow.commands import files
-from pumpflow.readers.formats import read
+from pumpflow.readers.files import read
 from pumpflow.settings.reading import ReadOptions
 
 APP = typer.Typer()
@@ -108,7 +108,11 @@ def test_import_keeps_names_dates_and_labels(import_, tmp_path):
     units = imported(tmp_path)
     assert set(units) == {"007", "7", "泵-1", "%2E.%2Fup", "%2Ehidden", "%43O%4E", "%61.tm%70", "=1+1"}
     first = units["007"]
-    assert (first.values.tolist(), first.units, first.labels.tolist()) == ([[600.5]], ("°C",), ["normal"])
+    assert (first.values.tolist(), first.measured_in, first.labels.tolist()) == (
+        [[600.5]],
+        ("°C",),
+        ["normal"],
+    )
     assert first.started == np.datetime64("2024-03-10")
     assert "\n=" not in (tmp_path / "engines/=1+1/export.csv").read_text("utf-8")
 

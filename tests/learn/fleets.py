@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pumpflow.learn.readings import Readings
-from pumpflow.learn.training import fit_model, fit_projection
+from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.training import fit_model, fit_projection
 from pumpflow.settings.learning import Recipe
 from pumpflow.signal.features import extract, feature_names
 
@@ -26,7 +26,7 @@ def snapshots(labels=tuple(SHIFTS), units=3, files=1, rows=20, seed=0, offset=0.
             parts.append(middle + rng.normal(size=(files * rows, len(SENSORS))))
             places += [(f"{label}-{unit}", f"{i // rows}.csv", i % rows, label) for i in range(files * rows)]
     unit, file, row, label = map(texts, zip(*places, strict=True))
-    return Readings(
+    return Dataset(
         "snapshot", SENSORS, np.vstack(parts), np.arange(len(row)), unit, file, row.astype(int), label
     )
 
@@ -51,7 +51,7 @@ def bearings(labels=("normal", "inner", "outer"), units=2, windows=4, seed=0, re
     row, label = np.arange(len(x)), np.repeat(texts(labels), units * windows)
     unit = label + texts(f"-{i // windows % units}" for i in row)
     names = feature_names(["x"], SAMPLES, 2, RATE_HZ, recipe)
-    return Readings(
+    return Dataset(
         "vibration", names, values, row // windows, unit, texts(["a.wav"] * len(x)), row % windows, label
     )
 

@@ -168,7 +168,7 @@ def test_a_file_that_grows_while_it_is_read_is_left_for_the_next_run(trained, mo
 
 
 def test_a_backfill_takes_its_span_and_later_the_rest(plant, undisturbed):
-    span = Span.parse("2026-01-02", "2026-01-03", plant.store.fleet.reading)
+    span = Span.parse("2026-01-02", "2026-01-03", plant.store.fleet.read_options)
     assert plant.ingest(span) == 16
     assert list(entries(plant, "P-1")) == ["2026-01-02.wav", "2026-01-03.wav"]
     assert plant.update() == 16

@@ -1,6 +1,6 @@
 import pytest
 
-from pumpflow.readers.formats import read
+from pumpflow.readers.files import read
 from pumpflow.settings.reading import ReadOptions
 
 

@@ -85,13 +85,17 @@ def test_gaps_are_found_and_leave_the_rate_alone(read_text):
 )
 def test_a_preamble_states_rate_start_and_unit(read_text, note):
     recording = read_text(f"{note}\nDate: 31 Mar 2024\nTime: 10:00\nUnits: g\n" + table("index", range(50)))
-    assert (recording.sample_rate_hz, recording.started, recording.units) == (25600, START, ("g",))
+    assert (recording.sample_rate_hz, recording.started, recording.measured_in) == (25600, START, ("g",))
 
 
 def test_an_index_with_the_step_beside_the_header(read_text):
     head = "X,CH1,Start,Increment,\nSequence,Volt,-3.5e-03,5.0e-06,\n"
     recording = read_text(head + "".join(f"{i + 22},{NOISE[i]},\n" for i in range(30)))
-    assert (recording.channels, recording.units, recording.sample_rate_hz) == (("CH1",), ("V",), 200_000)
+    assert (recording.channels, recording.measured_in, recording.sample_rate_hz) == (
+        ("CH1",),
+        ("V",),
+        200_000,
+    )
 
 
 @pytest.mark.parametrize("heading", ["sample", "time", ""])
@@ -176,7 +180,7 @@ def test_channels_that_do_not_fit_are_an_error(read_text, channels, cause):
 def test_brackets_that_hold_no_unit_are_part_of_the_name(read_text):
     recording = read_text("acc (DE),acc (NDE) [g],acc_z_ms2,V (V),V (V)\n1.5,2,3,4,5\n")
     assert recording.channels == ("acc (DE)", "acc (NDE)", "acc_z_ms2", "V", "V 2")
-    assert recording.units == (None, "g", "m/s²", "V", "V")
+    assert recording.measured_in == (None, "g", "m/s²", "V", "V")
 
 
 def test_a_small_signal_on_a_large_offset_keeps_its_digits(read_text):

@@ -14,8 +14,10 @@ from nptdms import ChannelObject, TdmsWriter
 from upath import UPath
 
 from pumpflow.errors import RecordingError
-from pumpflow.readers import limits, npy, table
-from pumpflow.readers.formats import read
+from pumpflow.readers import limits
+from pumpflow.readers.files import read
+from pumpflow.readers.formats import npy
+from pumpflow.readers.tabular import table
 from pumpflow.settings.reading import ReadOptions
 
 X, Y = VALUES = np.random.default_rng(0).uniform(-0.9, 0.9, size=(2, 120)).round(4)
@@ -130,7 +132,7 @@ def test_every_format_gives_the_same_recording_here_and_on_a_store(folder, remot
     (remote / name.upper()).write_bytes((folder / name).read_bytes())
     for path in (folder / name, remote / name.upper()):
         recording = read(path, "vibration", PLAIN)
-        assert (recording.channels, recording.units[0], recording.started) == FILES[name][1:]
+        assert (recording.channels, recording.measured_in[0], recording.started) == FILES[name][1:]
         assert (recording.sample_rate_hz, len(recording.gaps), recording.findings) == (1024, 0, ())
         np.testing.assert_allclose(recording.values, VALUES, atol=1e-6)
     assert {path.name for path in folder.iterdir()} == set(FILES)

@@ -6,7 +6,7 @@ import pytest
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers.names import is_clutter, is_recording, time_in_name
-from pumpflow.readers.times import parse_time, parse_until
+from pumpflow.readers.time.times import parse_time, parse_until
 from pumpflow.settings.reading import ReadOptions
 
 PLAIN = ReadOptions()

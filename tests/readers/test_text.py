@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pumpflow.errors import RecordingError
-from pumpflow.readers import text
+from pumpflow.readers.formats import text
 
 VALUES = np.random.default_rng(0).normal(size=(2, 40)).round(4)
 HEADER = "time (s),acc (m/s²),temp (°C)\n"
@@ -65,7 +65,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_reads_as_the_clean_file(read_text, form):
     recording = read_text(FORMS[form], name="Recording.CSV")
-    assert (recording.channels, recording.units) == (("acc", "temp"), ("m/s²", "°C"))
+    assert (recording.channels, recording.measured_in) == (("acc", "temp"), ("m/s²", "°C"))
     assert recording.sample_rate_hz == 1000
     assert (len(recording.gaps), recording.findings) == (0, ())
     np.testing.assert_array_equal(recording.values, VALUES.astype(np.float32))
@@ -78,7 +78,7 @@ def test_a_file_read_in_blocks_is_the_same(read_text, monkeypatch, form):
     for name in ("_SMALL_FILE_BYTES", "_HEAD_BYTES", "_BLOCK_BYTES"):
         monkeypatch.setattr(text, name, 300)
     recording = read_text(FORMS[form])
-    assert (recording.units, recording.sample_rate_hz, len(recording.gaps)) == (("m/s²", "°C"), 1000, 0)
+    assert (recording.measured_in, recording.sample_rate_hz, len(recording.gaps)) == (("m/s²", "°C"), 1000, 0)
     np.testing.assert_array_equal(recording.values, VALUES.astype(np.float32))
 
 
@@ -220,5 +220,5 @@ def test_mangled_text_gives_data_or_a_clear_error(read_text, content, edits, sna
         # A cause would mean that an unforeseen exception had been wrapped.
         assert error.__cause__ is None  # noqa: PT017
     else:
-        assert len(recording.values) == len(recording.channels) == len(recording.units)
+        assert len(recording.values) == len(recording.channels) == len(recording.measured_in)
         assert recording.values.size

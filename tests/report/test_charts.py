@@ -3,7 +3,7 @@ from datetime import UTC
 import numpy as np
 import pytest
 
-from pumpflow.learn.studies import Grid
+from pumpflow.learn.evaluation.studies import Grid
 from pumpflow.report import model_charts, unit_charts
 from pumpflow.report.axes import Axis
 from pumpflow.report.svg import Drawing, Plot, shade

@@ -19,7 +19,7 @@ def test_the_channels_and_units_that_most_have():
         recording("xy"),
     ]
     layout = common_layout([*sample, recording(["column 1", "column 2"])], "vibration", None)
-    assert (layout.channels, layout.units) == (("x", "y"), ("g", "g"))
+    assert (layout.channels, layout.measured_in) == (("x", "y"), ("g", "g"))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pumpflow.settings.reading import Layout
 from pumpflow.signal import windows
 from pumpflow.signal.windows import cut
 
-LAYOUT = Layout(channels=("acc x", "acc y"), units=("g", "g"), rate_hz=1000)
+LAYOUT = Layout(channels=("acc x", "acc y"), measured_in=("g", "g"), rate_hz=1000)
 NOISE = np.random.default_rng(0).normal(size=(2, 2700)).astype(np.float32)
 
 
@@ -103,7 +103,7 @@ def test_what_a_setting_must_settle_is_an_error(recording, cause):
 
 
 def test_snapshots():
-    layout = Layout(channels=("EGT", "N1"), units=("°C", None))
+    layout = Layout(channels=("EGT", "N1"), measured_in=("°C", None))
     table = Recording(("n1", "egt"), ("%", "°F"), np.array([[90, np.nan], [212, 32]]))
     values, problems = whole(table, layout)
     np.testing.assert_allclose(values, [[100, 90], [0, np.nan]], atol=1e-9)

@@ -1,0 +1,52 @@
+"""The rows of features that models learn from and judge."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pumpflow.settings.base import Kind
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A row a window or snapshot, all finite: by unit, and in time order within a unit.
+
+    A *reading* is what gets one verdict: a waveform's windows together, or one snapshot.
+    """
+
+    kind: Kind
+    names: tuple[str, ...]
+    """The features' names; for a snapshot fleet, the sensors'."""
+    values: NDArray[np.floating]
+    """Shape (rows, features)."""
+    reading: NDArray[np.integer]
+    """Never decreasing; rows with one number share a verdict."""
+    unit: NDArray[np.object_]
+    """Empty text where the unit is not known."""
+    file: NDArray[np.object_]
+    """The recording's name within its unit's folder."""
+    row: NDArray[np.integer]
+    """The window's or snapshot's number within its recording."""
+    label: NDArray[np.object_]
+    """Empty text where there is none."""
+
+    def take(self, rows: NDArray[np.integer] | NDArray[np.bool_] | slice) -> Self:
+        """The given rows alone."""
+        return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[2:]})
+
+    def starts(self) -> NDArray[np.intp]:
+        """Each reading's first row."""
+        return np.flatnonzero(np.diff(self.reading, prepend=self.reading[:1] - 1))
+
+    def pool(self, values: NDArray[np.floating]) -> NDArray[np.floating]:
+        """Each reading's mean of `values`, which has an entry for each row."""
+        first = self.starts()
+        if len(first) == len(values):
+            return values
+        return (np.add.reduceat(values, first).T / np.diff(first, append=len(values))).T
+
+    def unpool(self, values: NDArray[Any]) -> NDArray[Any]:
+        """For each row, its reading's entry of `values`."""
+        return np.repeat(values, np.diff(self.starts(), append=len(self.reading)))

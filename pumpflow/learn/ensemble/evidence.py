@@ -1,0 +1,47 @@
+"""The features behind a verdict, in words."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pumpflow.arrays import Floats
+from pumpflow.learn.ensemble.inputs import Inputs
+from pumpflow.signal.features import in_words
+
+_MOST = 3
+
+
+def explain(
+    inputs: Inputs,
+    departure: Floats,
+    signature: Floats,
+    spread: Floats,
+    against: Iterable[str],
+    healthy: NDArray[np.bool_],
+) -> NDArray[np.object_]:
+    """Each reading's largest departures from a reference, measured in `spread` and named in `against`.
+
+    Where a reading has a `signature`, its class's own departure, only what the two share counts. A `healthy`
+    reading gets only its largest.
+    """
+    shared = np.clip(departure * np.sign(signature), 0, np.abs(signature))
+    weight = np.where(shared.any(axis=1, keepdims=True), shared, np.abs(departure)) / spread
+    top = np.argsort(-weight, axis=1, kind="stable")[:, :_MOST]
+    counts = np.where(healthy, 1, np.clip(np.count_nonzero(weight >= 1, axis=1), 1, _MOST))
+    words = {i: in_words(inputs.names[i]) for i in np.unique(top).tolist()}
+
+    def phrase(column: int, size: float, reference: str) -> str:
+        if inputs.ratios[column]:
+            return f"{words[column]} is {10 ** (size / 20):.3g} times {reference}"
+        if inputs.in_decibels and inputs.names[column].endswith("_db"):
+            amount = f"{abs(size):.1f} dB"
+        else:
+            amount = format(abs(size), ".3g" if abs(size) < 100 else ".0f")
+        return f"{words[column]} is {amount} {'below' if size < 0 else 'above'} {reference}"
+
+    sizes = np.take_along_axis(departure, top, axis=1)
+    rows = zip(top.tolist(), sizes.tolist(), counts.tolist(), against, strict=True)
+    texts = np.array(["; ".join([phrase(c[i], s[i], to) for i in range(n)]) for c, s, n, to in rows], object)
+    texts[healthy] = "within the healthy range; furthest out: " + texts[healthy]
+    return texts

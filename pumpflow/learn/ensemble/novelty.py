@@ -1,0 +1,107 @@
+"""Learning the ranges outside which a reading is unknown.
+
+A range's edge is the further of two. One is where held-out readings fell. The other allows for what the
+training set cannot show: a class seen on one unit says little about how far the next unit or load will lie.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtri
+from sklearn.cluster import kmeans_plusplus
+
+from pumpflow.arrays import Floats, Integers
+from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.inputs import Inputs
+from pumpflow.learn.ensemble.metric import fit_metric, spread_of
+from pumpflow.learn.ensemble.ranges import Ranges
+from pumpflow.learn.estimators.kernels import squared_distances
+from pumpflow.learn.splitting import UNITS, encode, groups_a_class, make_folds, means, members, spread
+from pumpflow.settings.base import NORMAL
+from pumpflow.signal.features import group_of
+
+_MOST_POINTS, _ROWS_A_POINT = 12, 20
+_SEED_ROWS = 500
+_COVERAGE = 0.995
+_MARGIN = 1.15
+_LEAST_CHANGE_DB = 1.0
+"""However steady a feature of vibration was in training, less than this is no change."""
+_WINDOW_TO_WINDOW = 0.7
+"""The distance between windows of one recording of vibration, which its metric makes much the same anywhere."""
+_UNSEEN_FAULTY, _UNSEEN_HEALTHY = 1.1, 1.35
+"""What another load or unit adds to that, for a class seen on one unit. A false alarm costs the more."""
+_FURTHEST = 3.0
+"""Of few units, one that is faulty though taken for healthy would stretch the range until all is inside."""
+
+
+def fit_ranges(readings: Dataset, inputs: Inputs, *, by_unit: bool = False) -> Ranges:
+    """A range for each label; or `by_unit`, for each unit of a healthy fleet."""
+    readings = replace(readings, label=readings.unit) if by_unit else readings
+    owners, owner = encode(readings.label)
+    x, healthy = inputs(readings.values), by_unit | (np.array(owners) == NORMAL)
+    folds, held_out = make_folds(readings), np.zeros(len(x))
+    for train, test in folds:
+        seen, code = np.unique(owner[train], return_inverse=True)
+        test = test[np.isin(owner[test], seen)]
+        held_out[test] = _place(x[train], code, inputs).locate(x[test], np.searchsorted(seen, owner[test]))[0]
+    ranges = _place(x, owner, inputs)
+
+    groups, usual = groups_a_class(folds.group + 1, owner), _quantiles(held_out, owner, 0.5)
+    # A group that lies twice as far out as most was itself a novelty.
+    reached = np.minimum(_quantiles(held_out, owner, np.minimum(groups / (groups + 1), _COVERAGE)), 2 * usual)
+    # With few groups, a fold trains on much less than the model does, and so overstates its reach.
+    reached *= _MARGIN * np.where(healthy, 1, 1 - 1 / groups**2)
+    if inputs.in_decibels:
+        units = np.where(folds.level == UNITS, groups, 1)
+        allowed = _WINDOW_TO_WINDOW + np.where(healthy, _UNSEEN_HEALTHY, _UNSEEN_FAULTY) / units
+        reached = np.minimum(reached, _FURTHEST)
+    else:
+        # A few rows cannot show their own noise, so they borrow everyone's. Its tail is that of χ².
+        pooled = np.median(held_out[held_out > 0]) if held_out.any() else 1
+        few = (np.bincount(owner) < _ROWS_A_POINT) | (usual == 0)
+        sensors = max(np.count_nonzero(np.ptp(x, axis=0)), 1)
+        noise = np.maximum(usual, pooled * few) * np.sqrt(chdtri(sensors, 1e-3) / chdtri(sensors, 0.5))
+        allowed = np.maximum(noise, _MARGIN * _quantiles(ranges.locate(x, owner)[0], owner, _COVERAGE))
+    return replace(ranges, owners=owners, limits=np.maximum(reached, allowed))
+
+
+def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
+    """The points and the metric, with every limit at 1."""
+    residuals = x - means(x, owner)[owner]
+    decibels = inputs.in_decibels
+    scale = np.hypot(residuals.std(axis=0), _LEAST_CHANGE_DB) if decibels else spread_of(residuals, x)
+    points, local = [], residuals.copy()
+    for rows in members(owner):
+        cluster = _clusters(residuals[rows] / scale)
+        points.append(means(x[rows], cluster))
+        local[rows] = x[rows] - points[-1][cluster]
+    starts = np.cumsum([0, *map(len, points)])
+    if decibels:
+        # Envelope lines move from band to band with speed, which is no fault.
+        lines = np.array([group_of(name) == "envelope" for name in inputs.names])
+        noise, peak = scale, 7.0
+        metric = fit_metric(residuals, np.where(lines, scale / 0.6, scale), 0.5)
+    else:
+        # Sensors move in steps, and one step of a steady sensor is no fault.
+        steps = np.diff(np.sort(x, axis=0), axis=0)
+        step = np.nan_to_num(steps.min(axis=0, initial=np.inf, where=steps > 0), posinf=0)
+        noise, peak = np.maximum(spread_of(local, x), step / 2), 3.3
+        metric = fit_metric(residuals, noise, 1e-3 + x.shape[1] / max(len(x) - len(points), 1))
+    return Ranges((), np.vstack(points), starts, metric, noise, peak, np.ones(len(points)))
+
+
+def _clusters(z: Floats) -> Integers:
+    """Each row's cluster, after a few steps of k-means: enough to part a class's regimes of operation."""
+    count = min(len(z) // _ROWS_A_POINT, _MOST_POINTS)
+    cluster = np.zeros(len(z), np.intp)
+    if count > 1:
+        centres = kmeans_plusplus(z[spread(cluster, _SEED_ROWS)], count, random_state=0)[0]
+        for _ in range(3):
+            cluster = np.unique(squared_distances(z, centres).argmin(axis=1), return_inverse=True)[1]
+            centres = means(z, cluster)
+    return cluster
+
+
+def _quantiles(distance: Floats, owner: Integers, coverage: Floats | float) -> Floats:
+    each = zip(members(owner), np.broadcast_to(coverage, owner.max() + 1), strict=True)
+    return np.array([np.quantile(distance[rows], q) for rows, q in each])

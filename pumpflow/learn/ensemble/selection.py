@@ -1,0 +1,78 @@
+"""Weighing members, and calibrating their sum, by how they score readings that they did not train on."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+
+from pumpflow.arrays import Floats, Integers
+from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.inputs import fit_inputs
+from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
+from pumpflow.learn.ensemble.plans import Plan
+from pumpflow.learn.splitting import Folds, encode, make_folds, means
+from pumpflow.settings.learning import Recipe
+
+_DISTRUST = 5
+_LEAST_WEIGHT = 0.03
+
+
+def select(readings: Dataset, plans: tuple[Plan, ...], recipe: Recipe) -> tuple[Floats, float]:
+    """The plans' weights, which sum to 1, and the factor that calibrates their weighted scores."""
+    folds = make_folds(readings, 3)
+    scores, rows = held_out_scores(readings, folds, plans, recipe)
+    truth, groups = encode(readings.label)[1][rows], len(np.unique(folds.group[rows]))
+    weights = weigh(scores, truth, plans, groups)
+    trials = max(len(np.unique(readings.reading[rows])), groups)
+    return weights, sharpness(np.tensordot(weights, scores, 1), truth, trials)
+
+
+def held_out_scores(
+    readings: Dataset, folds: Folds, plans: tuple[Plan, ...], recipe: Recipe
+) -> tuple[Floats, Integers]:
+    """Each plan's scores, (plans, rows, classes), of the rows that can be held out; and those rows."""
+    classes, label = encode(readings.label)
+    scores = np.full((len(plans), len(label), len(classes)), np.nan)
+    for train, test in folds:
+        if len(np.unique(label[train])) == len(classes):
+            inputs = fit_inputs(readings.take(train), recipe)
+            sample, x = Sample.of(readings.take(train), inputs), inputs(readings.values[test])
+            for plan, found in zip(plans, scores, strict=True):
+                found[test] = fit_member(fit_view(plan, sample, recipe), sample, recipe)(x)
+    rows = np.flatnonzero(~np.isnan(scores[0, :, 0]))
+    return scores[:, rows], rows
+
+
+def weigh(scores: Floats, label: Integers, plans: tuple[Plan, ...], groups: int) -> Floats:
+    """The members' weights, which sum to 1: each prior over a power of its held-out error, classes alike.
+
+    Half a group is added to every error, so that few groups, or a test that all pass, leave the priors be.
+    Fitting the weights to the scores did worse: it rewards what is tidy on near copies of the training set.
+    """
+    weights, least = np.array([(plan.prior, plan.least) for plan in plans], np.float64).T
+    if len(label):
+        wrong = (scores.argmax(axis=2) != label).T
+        errors = means(wrong, np.unique(label, return_inverse=True)[1]).mean(axis=0)
+        weights /= (errors + 0.5 / groups) ** _DISTRUST
+    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
+    return least + (1 - least.sum()) * weights / weights.sum()
+
+
+def sharpness(scores: Floats, label: Integers, readings: int) -> float:
+    """The factor that turns held-out scores into log-likelihoods."""
+    if not len(label):
+        return 1.0
+    targets = _targets(label, scores.shape[-1], readings)
+    best = minimize_scalar(
+        lambda log: -np.vdot(targets, log_softmax(np.exp(log) * scores, axis=1)),
+        bounds=(-3, 6),
+        options={"xatol": 1e-2},
+    )
+    return float(np.exp(best.x))
+
+
+def _targets(label: Integers, classes: int, trials: int) -> Floats:
+    """Each class weighs alike. As in Platt's scaling, a few trials, all right, do not prove certainty."""
+    doubt = 1 / (trials + 2)
+    targets = np.where(np.eye(classes, dtype=bool), 1 - doubt, doubt / (classes - 1))[label]
+    targets /= np.bincount(label)[label, None]
+    return targets / targets.sum()

@@ -1,0 +1,1 @@
+"""How well a recipe does on readings that it did not train on."""

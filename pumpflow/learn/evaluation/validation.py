@@ -1,0 +1,235 @@
+"""How well a recipe does on readings that neither training nor selection saw."""
+
+from dataclasses import dataclass, field, replace
+from itertools import compress
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from pumpflow.arrays import Floats, Integers, Texts
+from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.inputs import fit_inputs, wild
+from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
+from pumpflow.learn.ensemble.model import Verdicts
+from pumpflow.learn.ensemble.plans import plans
+from pumpflow.learn.ensemble.training import fit_model, fit_projection, learnable
+from pumpflow.learn.evaluation.scoring import confusion, f1_of, interval
+from pumpflow.learn.evaluation.studies import Study, study
+from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, encode, make_folds, thin
+from pumpflow.settings.base import NORMAL, UNKNOWN
+from pumpflow.settings.learning import Recipe
+
+BASELINE = "logistic regression on the standardised features"
+_SCORED_ROWS = 50_000
+_COMPARED_ROWS = 1500
+_CANNOT_SHOW = (
+    "It cannot show how the model does on another type of machine, or in conditions that no unit ran in.",
+    "It cannot show how the model does on a unit that it has never seen, which is often much worse.",
+    "Blocks of one recording are near copies, so it cannot show how the model does on another day or unit.",
+    "The model is untested.",
+)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Held-out readings in bins of confidence; empty bins are left out."""
+
+    confidence: Floats
+    """Each bin's mean."""
+    accuracy: Floats
+    """The share of each bin whose best match was right."""
+    readings: Integers
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Figures are of the best match, over all folds' held-out readings. One that cannot be had is None."""
+
+    classes: tuple[str, ...]
+    held_out: str | None
+    """"units", "recordings" or "blocks of time": the least telling that any class needed."""
+    split: str
+    """How it was held out, in a sentence."""
+    cannot_show: str
+    warnings: tuple[str, ...]
+    features: tuple[str, ...]
+    """The features or columns that the classifiers use."""
+    chosen: tuple[str, ...]
+    """What selection chose on all the readings: each member in words."""
+    score: float | None = None
+    """Macro-F1."""
+    interval: tuple[float, float] | None = None
+    """Where the score lies with 95 % probability, given how few independent groups were held out."""
+    confusion: Integers = field(default_factory=lambda: np.zeros((0, 0), np.intp))
+    """Dataset, by true class (rows) and best match (columns)."""
+    recall: tuple[float | None, ...] = ()
+    """For each class."""
+    false_alarms: float | None = None
+    """The share of healthy readings whose verdict was not "normal": a fault, or unknown."""
+    withheld: float | None = None
+    """The share of readings whose verdict was "unknown"."""
+    calibration: Calibration | None = None
+    paper_score: float | None = None
+    baseline_score: float | None = None
+    baseline: str = BASELINE
+    study: Study | None = None
+    """The papers' figures, from the first fold."""
+
+
+def macro_f1(truth: ArrayLike, said: ArrayLike) -> float:
+    """The mean F1 of every label that is either true or said."""
+    labels, codes = encode(np.concatenate([np.asarray(truth, object), np.asarray(said, object)]))
+    true, matched = codes.reshape(2, -1)
+    return f1_of(confusion(true, matched, len(labels)))
+
+
+def evaluate(
+    readings: Dataset, recipe: Recipe, *, from_baselines: bool = False, comparisons: bool = True
+) -> Evaluation:
+    """Cross-validate the whole of training. Without `comparisons`, only the recipe's own figures."""
+    projections = fit_projection(readings, recipe) if comparisons else None
+    readings = _sample(readings)
+    classes = encode(readings.label)[0]
+    # A baseline is judged by the same unit's other readings, as it is in service.
+    folds = make_folds(replace(readings, label=readings.unit) if from_baselines else readings)
+    compared = comparisons and len(classes) > 1
+
+    first, verdicts, paper, baseline, studied = [], [], [], [], None
+    for train_rows, test_rows in folds:
+        train, test = readings.take(train_rows), readings.take(test_rows)
+        if not learnable(train):
+            continue
+        model = fit_model(train, recipe, fit_projection(train, recipe))
+        first.append(test_rows[test.starts()])
+        verdicts.append(model.diagnose(test, in_words=False))
+        if compared and len(model.classes) == 1:
+            paper.append(verdicts[-1].best_match)
+            baseline.append(verdicts[-1].best_match)
+        elif compared:
+            papers = Recipe(recipe="paper", conditions=recipe.conditions)
+            paper.append(verdicts[-1].best_match if recipe == papers else _paper(train, test, papers))
+            baseline.append(_baseline(train, test, recipe))
+            studied = studied or _study(train, test, papers)
+
+    level = folds.level[folds.level < NOTHING].max() if first else NOTHING
+    evaluation = Evaluation(
+        classes=classes,
+        held_out=LEVELS[level] if first else None,
+        split=_split_in_words(folds, classes, len(first)),
+        cannot_show=_CANNOT_SHOW[level],
+        warnings=_warnings(readings, recipe, folds, from_baselines),
+        features=projections.used if projections else (),
+        chosen=projections.chosen if projections and compared else (),
+    )
+    if not first:
+        return evaluation
+    rows = np.concatenate(first)
+    truth = readings.label[rows]
+    evaluation = _scored(evaluation, truth, Verdicts.joined(verdicts), folds.group[rows])
+    if evaluation.score is None or not compared:
+        return evaluation
+    return replace(
+        evaluation,
+        paper_score=macro_f1(truth, np.concatenate(paper)),
+        baseline_score=macro_f1(truth, np.concatenate(baseline)),
+        study=studied,
+    )
+
+
+def _scored(evaluation: Evaluation, truth: Texts, found: Verdicts, group: Integers) -> Evaluation:
+    healthy = truth == NORMAL
+    evaluation = replace(
+        evaluation,
+        false_alarms=float(np.mean(found.verdict[healthy] != NORMAL)) if healthy.any() else None,
+        withheld=float(np.mean(found.verdict == UNKNOWN)),
+    )
+    if len(set(truth)) < 2:
+        return evaluation
+    classes = np.array(evaluation.classes, object)
+    true, said = np.searchsorted(classes, truth), np.searchsorted(classes, found.best_match)
+    matrix = confusion(true, said, len(classes))
+    return replace(
+        evaluation,
+        score=f1_of(matrix),
+        interval=interval(true, said, group, matrix),
+        confusion=matrix,
+        recall=tuple(float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(matrix)),
+        calibration=_calibration(found.confidence, true == said),
+    )
+
+
+def _sample(readings: Dataset) -> Dataset:
+    """Enough rows to score on. Classes keep their shares, on which F1 depends, but a rare one keeps 200."""
+    if len(readings.label) <= _SCORED_ROWS:
+        return readings
+    label = encode(readings.label)[1]
+    chance = np.maximum(_SCORED_ROWS / len(label), 200 / np.bincount(label))[label]
+    return readings.take(np.random.default_rng(0).random(len(label)) < chance)
+
+
+def _paper(train: Dataset, test: Dataset, recipe: Recipe) -> Texts:
+    """The best matches of the papers' recipe, without the cost of its calibration and ranges."""
+    train = thin(train, _COMPARED_ROWS)
+    inputs = fit_inputs(train, recipe)
+    sample, (plan,) = Sample.of(train, inputs), plans(train.kind, recipe)
+    member = fit_member(fit_view(plan, sample, recipe), sample, recipe)
+    return np.array(encode(train.label)[0], object)[test.pool(member(inputs(test.values))).argmax(axis=1)]
+
+
+def _baseline(train: Dataset, test: Dataset, recipe: Recipe) -> Texts:
+    train = thin(train, _COMPARED_ROWS)
+    inputs = fit_inputs(train, recipe)
+    regression = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-3)
+    plain = make_pipeline(StandardScaler(), regression).fit(inputs(train.values), train.label)
+    return plain.classes_[test.pool(plain.predict_proba(inputs(test.values))).argmax(axis=1)]
+
+
+def _study(train: Dataset, test: Dataset, recipe: Recipe) -> Study:
+    train, test = thin(train, _COMPARED_ROWS), thin(test, _COMPARED_ROWS)
+    inputs = fit_inputs(train, recipe)
+    return study(inputs(train.values), train.label, inputs(test.values), test.label)
+
+
+def _calibration(confidence: Floats, right: Integers) -> Calibration:
+    bins = np.unique(np.minimum(confidence * 10, 9).astype(int), return_inverse=True)[1]
+    counts = np.bincount(bins)
+    return Calibration(np.bincount(bins, confidence) / counts, np.bincount(bins, right) / counts, counts)
+
+
+def _split_in_words(folds: Folds, classes: tuple[str, ...], count: int) -> str:
+    if not count:
+        return "There is too little data to hold any out."
+    parts = []
+    for level in sorted(set(folds.level) - {NOTHING}):
+        parts.append(LEVELS[level] if level == BLOCKS else f"whole {LEVELS[level]}")
+        if len(classes) > 1 and (folds.level != level).any():
+            parts[-1] += f" for {', '.join(compress(classes, folds.level == level))}"
+    return f"Held out in {count} fold{'s' * (count > 1)}: {'; '.join(parts)}."
+
+
+def _warnings(readings: Dataset, recipe: Recipe, folds: Folds, from_baselines: bool) -> tuple[str, ...]:
+    classes, found = encode(readings.label)[0], []
+    if from_baselines:
+        found.append("Nothing is labelled, so each unit's first readings are taken to be healthy.")
+    if classes == (NORMAL,):
+        found.append("No fault is labelled: a unit that departs from its baseline is unknown, not diagnosed.")
+    elif NORMAL not in classes:
+        found.append(f'Nothing is labelled "{NORMAL}", so there is no health index and no healthy verdict.')
+    if len(classes) > 1:
+        if names := ", ".join(compress(classes, folds.level != UNITS)):
+            found.append(f"Seen on one unit only, so the model may know the unit, not its state: {names}.")
+        if names := ", ".join(compress(classes, folds.level == NOTHING)):
+            found.append(f"Not scored, having a single window or snapshot: {names}.")
+    if len(glitches := np.flatnonzero(wild(readings, recipe))):
+        first = readings.take(glitches[:1])
+        found.append(
+            f"Not learnt from, having a value far beyond the rest of their class: {len(glitches)} of "
+            f"{len(readings.row)} snapshots, such as {first.unit[0]}/{first.file[0]}, row {first.row[0]}."
+        )
+    constant = ", ".join(compress(readings.names, np.ptp(readings.values, axis=0) == 0))
+    if constant and readings.kind == "snapshot":
+        found.append(f"Never changed, so of no use in telling classes apart: {constant}.")
+    return tuple(found)

@@ -1,0 +1,143 @@
+"""Cells of text as numbers, times and labels, one at a time and by the column."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pumpflow.errors import RecordingError
+from pumpflow.readers.time import times
+from pumpflow.settings.reading import ReadOptions
+
+MISSING = frozenset(
+    {"", "-", "--", "---", "?", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "none"}
+    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
+)
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, '’]\d{3})+(?:\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
+}
+NO_READING = MISSING | {"err", "error", "#err", "fail", "bad", "invalid", "ovl", "over", "overload", "open"}
+"""What loggers write in place of a number."""
+_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "D": "e"})  # D is Fortran's exponent
+_ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
+_DIGIT = re.compile(r"\d")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?", re.ASCII)
+
+
+def number(cell: str, decimal: str = ".") -> float | None:
+    """The number in a cell, or None. `decimal` settles what 1,234 and 1.234 mean."""
+    if "_" in cell:  # Python would read 1_000
+        return None
+    if decimal == "." or "." not in cell:
+        try:
+            return float(cell if decimal == "." else cell.replace(",", "."))
+        except ValueError:
+            pass
+    if not _DIGIT.search(cell):
+        return None
+    cell = unicodedata.normalize("NFKC", cell).translate(_TYPOGRAPHY).strip()
+    cell = _ACCOUNTANTS_MINUS.sub(r"-\1\2", cell.removeprefix("'").removesuffix("%").rstrip())
+    if _GROUPED[decimal].fullmatch(cell):
+        cell = re.sub(r"[, '’]" if decimal == "." else r"[. '’]", "", cell)
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell holds a number or a time, as the cells of a table's body do."""
+    if number(cell) is not None:
+        return True
+    return bool(_DIGIT.search(cell)) and (number(cell, ",") is not None or times.is_time(cell))
+
+
+def decimal_mark(cells: Iterable[str], usual: str | None = None) -> str:
+    """The decimal mark that a table's cells show. `usual` decides where all their commas are like 1,234."""
+    votes, doubtful = {".": 0, ",": 0}, None
+    for cell in map(str.strip, cells):
+        mark, other = (",", ".") if cell.rfind(",") > cell.rfind(".") else (".", ",")
+        if mark not in cell:
+            continue
+        if other not in cell and _GROUPED[other].fullmatch(cell):
+            votes[other] += cell.count(mark) > 1
+            doubtful = cell if mark == "," else doubtful
+        elif number(cell, mark) is not None:
+            votes[mark] += 1
+        if abs(votes["."] - votes[","]) >= 8:
+            break
+    if votes["."] != votes[","]:
+        return max(votes, key=votes.__getitem__)
+    if doubtful and usual is None:
+        raise RecordingError(
+            f'the comma in {doubtful!r} could mark decimals or thousands: set decimal = "," or "."'
+        )
+    return usual if doubtful and usual else "."
+
+
+def numbers(column: NDArray[Any], decimal: str = ".") -> NDArray[Any]:
+    """A column as numbers, NaN where a cell holds none."""
+    if column.dtype.kind in "fiub":
+        return column
+    if column.dtype.kind not in "OU":
+        return np.full(len(column), np.nan)
+    return np.array([number(cell, decimal) for cell in column.tolist()], dtype=np.float64)
+
+
+def as_text(cell: object) -> str:
+    """A typed cell as a person would write it: 7.0 is "7", and a missing value is empty."""
+    if isinstance(cell, float):
+        return "" if math.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if cell is None else str(cell).strip()
+
+
+def tidy_label(text: str) -> str:
+    """A label in lower case with single spaces; empty where the cell only marks a missing one."""
+    label = " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").lower().split()).rstrip(". ")
+    label = re.sub(r"^(\d+)\.0$", r"\1", label)  # a class number that pandas has made a float
+    return "" if label in MISSING and label != "none" else label
+
+
+def labels(column: NDArray[Any]) -> NDArray[np.object_]:
+    cells = list(map(as_text, column.tolist()))
+    tidied = {cell: tidy_label(cell) for cell in set(cells)}
+    return np.array([tidied[cell] for cell in cells], dtype=object)
+
+
+def instants(cells: list[str], options: ReadOptions) -> NDArray[np.datetime64]:
+    """Dates and times as UTC, NaT where a cell holds none."""
+    if all(map(_ISO.fullmatch, cells)):
+        try:
+            return local_to_utc(np.array(cells, "datetime64[us]"), options)
+        except ValueError:  # such as a 31st of April, which the loop below leaves out
+            pass
+    distinct = dict.fromkeys(cells)
+    order = options.date_order or times.order_shown_by(distinct)
+    parsed: dict[str, datetime | None] = {}
+    for cell in distinct:
+        try:
+            parsed[cell] = times.to_utc(times.as_written(cell, order), options).replace(tzinfo=None)
+        except times.AmbiguousDateError:
+            raise
+        except RecordingError:
+            parsed[cell] = None
+    return np.array([parsed[cell] for cell in cells], "datetime64[us]")
+
+
+def local_to_utc(local: NDArray[np.datetime64], options: ReadOptions) -> NDArray[np.datetime64]:
+    """Times on the clock of the fleet's zone, as UTC."""
+    local = local.astype("datetime64[us]")
+    if options.timezone == "UTC":
+        return local
+    zone = ZoneInfo(options.timezone)
+    # Zones change their offsets on a quarter of an hour, so few need looking up.
+    quarters, which = np.unique(local.astype("datetime64[15m]"), return_inverse=True)
+    offsets = [zone.utcoffset(q) if isinstance(q, datetime) else None for q in quarters.tolist()]
+    return local - np.array(offsets, "timedelta64[us]")[which]

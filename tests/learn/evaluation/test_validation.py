@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from sklearn.metrics import f1_score
+
+from pumpflow.learn.evaluation.validation import Evaluation, evaluate, macro_f1
+from pumpflow.settings.learning import Recipe
+from pumpflow.store.archive import dumps, loads
+from tests.learn.fleets import AUTO, SENSORS, SHIFTS, bearings, snapshots
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def test_macro_f1_agrees_with_scikit_learn():
+    truth, said = list("aaabbc"), list("abdbbb")
+    assert macro_f1(truth, said) == pytest.approx(f1_score(truth, said, average="macro"))
+
+
+def test_a_full_evaluation():
+    found = loads(dumps(evaluate(snapshots(), AUTO)), Evaluation)
+    assert (found.held_out, found.split) == ("units", "Held out in 3 folds: whole units.")
+    assert found.confusion.tolist() == (60 * np.eye(3)).tolist()
+    assert (found.score, found.recall, found.features, found.warnings) == (1, (1, 1, 1), SENSORS, ())
+    assert 0.5 < found.interval[0] < 0.95  # nine units, all right, prove no perfection
+    assert min(found.paper_score, found.baseline_score) > 0.95
+    assert max(found.false_alarms, found.withheld) < 0.1
+    assert found.calibration.readings.sum() == 180
+    assert found.study.classes == found.classes
+    assert "KPCA" in found.chosen[0]
+
+
+def test_labels_that_only_name_units_score_as_chance():
+    nothing = dict.fromkeys(SHIFTS, np.zeros(6))
+    found = evaluate(snapshots(units=6, rows=10, offset=10, shifts=nothing), AUTO, comparisons=False)
+    assert found.score < 0.55
+    assert found.interval[0] < found.score < found.interval[1]
+    assert (found.paper_score, found.study) == (None, None)
+
+
+@pytest.mark.parametrize(("files", "held_out"), [(2, "recordings"), (1, "blocks of time")])
+def test_a_weaker_split_says_so_and_warns(files, held_out):
+    found = evaluate(snapshots(["normal", "hot"], units=1, files=files), AUTO, comparisons=False)
+    assert found.held_out == held_out
+    assert "cannot show" in found.cannot_show
+    assert found.warnings[0].startswith("Seen on one unit only")
+    assert found.warnings[0].endswith("hot, normal.")
+
+
+def test_a_waveform_counts_once_and_a_class_of_one_is_not_scored():
+    found = evaluate(bearings().take(np.arange(17)), Recipe(recipe="paper"))
+    assert found.confusion.sum(axis=1).tolist() == [2, 2, 0]
+    assert found.recall[2] is None
+    assert found.paper_score == found.score
+    assert found.split == "Held out in 2 folds: whole units for inner, normal."
+
+
+def test_baselines_are_tested_within_their_units():
+    found = evaluate(snapshots(["normal"], files=2, offset=30), AUTO, from_baselines=True)
+    assert (found.held_out, found.score, found.study) == ("recordings", None, None)
+    assert found.false_alarms < 0.05
+    assert "taken to be healthy" in found.warnings[0]
+
+
+def test_too_little_to_hold_out():
+    found = evaluate(snapshots(["normal"], units=1, rows=2), AUTO)
+    assert (found.held_out, found.score, found.false_alarms) == (None, None, None)
+
+
+def test_constant_sensors_and_glitches_are_named():
+    readings = snapshots(["normal"])
+    readings.values[:, 1], readings.values[23, 0] = 0, 9999
+    *_, glitches, constant = evaluate(readings, AUTO).warnings
+    assert glitches.endswith("1 of 60 snapshots, such as normal-1/0.csv, row 3.")
+    assert constant.endswith(": FF.")
