@@ -137,7 +137,8 @@ def _text(value: float, severity: Severity, column: _Column) -> str:
         value, max(digits, len(f"{abs(value):.0f}")), fractional=False, trim="-"
     )
     if column.zones:
-        return f"{shown} mm/s, zone {zone(value, column.zones)} of ISO 10816 class {column.zones} (above {bound:g} mm/s)"
+        letter = zone(value, column.zones)
+        return f"{shown} mm/s, zone {letter} of ISO 10816 class {column.zones} (above {bound:g} mm/s)"
     name, unit = ("velocity", " mm/s") if column.measure == VELOCITY else (column.measure, "")
     side, kind = "above" if above else "below", "alarm limit" if alarm else "limit"
     return f"{name} is {shown}{unit}, {side} its {kind} of {bound:.12g}{unit}"

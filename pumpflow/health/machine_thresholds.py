@@ -10,22 +10,29 @@ ZONE_BORDERS_MM_S: dict[SeverityClass, tuple[float, float, float]] = {
 }
 """The borders A/B, B/C and C/D of ISO 10816-1. Zone C is to be inspected, and zone D is an alarm."""
 
-BEARING_FAMILY_DB = 52.0
-"""The summed prominence of five harmonics that names a race. Sound bearings show their own rates too, up to 45."""
+BEARING_FAMILY_DB = 56.0
+"""The summed prominence of five harmonics that names a race. Sound bearings show their own rates too, up to 54."""
 BEARING_HARMONICS = 3
 """A knock has many harmonics. Two tones that beat make one line, and a load that varies smoothly makes two."""
 BEARING_FIRST_LINE_DB = 9.0
 """Without its first line, a comb may be borrowed from another family: 3 × BPFO is often close to 2 × BPFI."""
 SIDEBAND_DB = 0.2
-"""What each unit of a finding's sideband support adds to its summed prominence."""
+"""What each unit of a finding's sideband support adds to its summed prominence, when families are ranked."""
 ROLLING_ELEMENT_SIDEBANDS = 2
 """Sidebands at the cage's rate tell a damaged ball from a motor's hum, which often lies at nearly the same order."""
-CAGE_FAMILY_DB = 80.0
+HIDDEN_BALL_SIDEBANDS = 5
+"""Where a ball's order is also a shaft harmonic, this many of the six sidebands show that the knocks are the ball's."""
+HUMP_RIVAL, HUMP_SIGNIFICANCE, HUMP_INSPECT = 3.0, 4.0, 4.5
+"""The standard errors by which the envelope must rise around a ball's order to cast doubt on a faint race,
+to name the ball, and to ask for an inspection. Sound bearings reach about 3.5."""
+HUMP_CLEARANCE = 0.15
+"""Pistons and vanes may pulse unevenly too, so a hump within this share of their order is not a ball's."""
+CAGE_FAMILY_DB = 90.0
 """Uneven or damaged balls also show the cage's rate, so the cage itself is named only on strong evidence."""
-RIVAL_SHARE = 0.65
+RIVAL_SHARE = 0.6
 """Where another part's lines reach this share of the leader's, the damage has no clear place and gets no name."""
-RIVAL_FAMILY_DB = 45.0
-"""Weaker lines than this are no rival, since sound bearings have them."""
+RIVAL_FIRST_LINE_DB = 5.0
+"""A comb with no trace of its first line is borrowed from the leader, and is no rival."""
 BEYOND_RIVALS_DB = 100.0
 """Lines this strong have sidebands all over the spectrum, so the strongest family is named whatever else shows."""
 ECHO_SHARE = 0.55
@@ -38,7 +45,7 @@ BEARING_ALARM_DEPTH, BEARING_ALARM_DB = 1.5, 130.0
 KNOCKING_FAMILY_DB = 110.0
 """Knocking that no part explains must be this clear, since sound gears and pistons knock at up to 100."""
 KNOCKING_WATCH_DEPTH, KNOCKING_INSPECT_DEPTH = 0.9, 1.25
-"""Sound gears and pistons modulate their clearest band by up to 1.2."""
+"""Sound gears and pistons modulate their clearest band by up to 1.2. Unlike prominence, depth does not grow with the rate."""
 SAME_ORDER = 0.01
 """Two orders that differ by less than this share are taken for one."""
 

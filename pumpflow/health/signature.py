@@ -23,10 +23,10 @@ def testify(examinations: Sequence[Examination]) -> Testimony:
             symptoms[position] = found
             severity[position] = max(symptom.severity for symptom in found)
             strength[position] = max(symptom.strength for symptom in found)
-        elif channels and all(channel.complete and not _may_be_misplaced(channel) for channel in channels):
+        elif channels and all(channel.complete and not _may_be_missed(channel) for channel in channels):
             severity[position] = Severity.HEALTHY
-            nearest = max((_evidence(f) for c in channels for f in _bearing_findings(c)), default=0.0)
-            strength[position] = min(nearest / thresholds.BEARING_FAMILY_DB, 1.0)
+            lines = [f.family_db for c in channels for f in c.findings if f.fault in BEARING_FAULTS]
+            strength[position] = min(max(lines, default=0.0) / thresholds.BEARING_FAMILY_DB, 1.0)
     return Testimony(severity, strength, symptoms)
 
 
@@ -61,8 +61,55 @@ def _loudest_first(knocks: list[tuple[float, Symptom]]) -> Iterator[Symptom]:
         yield replace(symptom, strength=float(1 + (strongest - 1) * rms / (loudest or 1)))
 
 
-def _bearing_findings(channel: ChannelExamination) -> list[Finding]:
-    return [finding for finding in channel.findings if finding.fault in BEARING_FAULTS]
+def _bearing_symptom(channel: ChannelExamination) -> tuple[Finding | None, Symptom | None]:
+    """The channel's clearest bearing fault. Only one is named, since a strong family also fits weaker ones."""
+    findings = [finding for finding in channel.findings if finding.fault in BEARING_FAULTS]
+    knocking = _unusual_knocking(channel)
+    findings = [_unhidden(finding, knocking) for finding in findings]
+    best = max(filter(_is_family, findings), key=_evidence, default=None)
+    clearest_db = knocking.family_db if knocking else 0.0
+    if best and best.family_db < thresholds.ECHO_SHARE * clearest_db:
+        best = None
+    leading_db = clearest_db if best and knocking and _coincide(knocking, best) else 0.0
+    faint = not best or max(best.family_db, leading_db) < thresholds.BEYOND_RIVALS_DB
+    hump = next((f for f in findings if _is_hump(f, channel)), None)
+    if hump and faint and clearest_db < thresholds.BEYOND_RIVALS_DB:
+        # A damaged ball rolls over both races, so it also explains their faint lines.
+        text = (
+            f"bursts of knocks raise the envelope {hump.hump_db:.0f} dB around {hump.order:.1f} × shaft speed"
+        )
+        strength = hump.hump_significance / thresholds.HUMP_SIGNIFICANCE
+        severity = Severity.INSPECT if hump.hump_significance >= thresholds.HUMP_INSPECT else Severity.WATCH
+        return hump, _named(hump, channel, text, severity, strength)
+    if not best:
+        return None, None
+    strength = best.family_db / thresholds.BEARING_FAMILY_DB
+    if faint and (rival := next((f for f in findings if _is_rival(f, best)), None)):
+        text = (
+            f"faint signs of both the {best.fault} ({best.order:.2f} × shaft speed) and the {rival.fault} "
+            f"({rival.order:.2f} ×), neither clearly ahead"
+        )
+        return best, Symptom("signature", None, channel.channel, text, Severity.WATCH, strength)
+    severity = Severity.INSPECT if best.depth >= thresholds.BEARING_INSPECT_DEPTH else Severity.WATCH
+    if best.depth >= thresholds.BEARING_ALARM_DEPTH and best.family_db >= thresholds.BEARING_ALARM_DB:
+        severity = Severity.ALARM
+    return best, _named(best, channel, _knocks(best), severity, strength)
+
+
+def _unhidden(finding: Finding, knocking: Finding | None) -> Finding:
+    """A ball's finding with the lines that were put down to the shaft, if the cage's sidebands flank them."""
+    if (
+        finding.fault == "rolling element"
+        and finding.sidebands >= thresholds.HIDDEN_BALL_SIDEBANDS
+        and knocking
+        and _coincide(knocking, finding)
+    ):
+        return replace(knocking, fault=finding.fault, part=finding.part, sidebands=finding.sidebands)
+    return finding
+
+
+def _coincide(one: Finding, other: Finding) -> bool:
+    return abs(one.order / other.order - 1) < thresholds.SAME_ORDER
 
 
 def _evidence(finding: Finding) -> float:
@@ -70,54 +117,67 @@ def _evidence(finding: Finding) -> float:
 
 
 def _is_family(finding: Finding) -> bool:
-    """Whether a finding has the lines that its fault makes, however weak they are."""
+    """Whether a finding has the lines that its fault makes."""
+    least_db = thresholds.CAGE_FAMILY_DB if finding.fault == "cage" else thresholds.BEARING_FAMILY_DB
     return (
-        finding.harmonics >= thresholds.BEARING_HARMONICS
+        finding.family_db > least_db
+        and finding.harmonics >= thresholds.BEARING_HARMONICS
         and finding.prominence_db >= thresholds.BEARING_FIRST_LINE_DB
         and (finding.fault != "rolling element" or finding.sidebands >= thresholds.ROLLING_ELEMENT_SIDEBANDS)
-        and (finding.fault != "cage" or finding.family_db >= thresholds.CAGE_FAMILY_DB)
     )
 
 
-def _bearing_symptom(channel: ChannelExamination) -> tuple[Finding | None, Symptom | None]:
-    """The channel's clearest bearing fault. Only one is named, since a strong family also fits weaker ones."""
-    families = sorted(filter(_is_family, _bearing_findings(channel)), key=_evidence, reverse=True)
-    if not families or (evidence := _evidence(best := families[0])) <= thresholds.BEARING_FAMILY_DB:
-        return None, None
-    knocking = _unusual_knocking(channel)
-    if knocking and best.family_db < thresholds.ECHO_SHARE * knocking.family_db:
-        return None, None
-    strength = evidence / thresholds.BEARING_FAMILY_DB
-    least = max(thresholds.RIVAL_SHARE * evidence, thresholds.RIVAL_FAMILY_DB)
-    rival = next((f for f in families if f.fault != best.fault and _evidence(f) >= least), None)
-    if rival and evidence < thresholds.BEYOND_RIVALS_DB:
-        text = (
-            f"faint lines of both the {best.fault} ({best.order:.2f} × shaft speed) and the {rival.fault} "
-            f"({rival.order:.2f} ×), neither clearly ahead"
-        )
-        return best, Symptom("signature", None, channel.channel, text, Severity.WATCH, strength)
-    severity = Severity.INSPECT if best.depth >= thresholds.BEARING_INSPECT_DEPTH else Severity.WATCH
-    if best.depth >= thresholds.BEARING_ALARM_DEPTH and evidence >= thresholds.BEARING_ALARM_DB:
-        severity = Severity.ALARM
-    text = f"{best.fault}{f' of {best.part}' if best.part else ''}: {_knocks(best)}"
-    return best, Symptom("signature", best.fault, channel.channel, text, severity, strength)
+def _is_hump(finding: Finding, channel: ChannelExamination) -> bool:
+    return finding.hump_significance > thresholds.HUMP_SIGNIFICANCE and all(
+        abs(tone.order / finding.order - 1) > thresholds.HUMP_CLEARANCE for tone in _tones(channel)
+    )
+
+
+def _tones(channel: ChannelExamination) -> list[Finding]:
+    return [finding for finding in channel.findings if finding.fault in TONE_FAULTS]
+
+
+def _is_rival(other: Finding, best: Finding) -> bool:
+    """Whether another part's lines are nearly as strong, and are neither the same lines nor their sidebands."""
+    apart = other.order - best.order
+    related = abs(apart - round(apart)) < thresholds.SAME_ORDER * other.order / 2
+    strong = other.family_db >= thresholds.RIVAL_SHARE * best.family_db
+    present = other.prominence_db >= thresholds.RIVAL_FIRST_LINE_DB
+    humped = other.hump_significance > thresholds.HUMP_RIVAL
+    return other.fault != best.fault and (humped or (strong and present and not related))
+
+
+def _named(
+    finding: Finding, channel: ChannelExamination, text: str, severity: Severity, strength: float
+) -> Symptom:
+    name = f"{finding.fault} ({finding.part})" if finding.part else finding.fault
+    return Symptom("signature", finding.fault, channel.channel, f"{name}: {text}", severity, strength)
 
 
 def _unusual_knocking(channel: ChannelExamination) -> Finding | None:
     """The channel's clearest knocking, unless it is the ordinary beat of pistons, vanes or teeth."""
     knocking = channel.finding(KNOCKING)
-    tones = [finding.order for finding in channel.findings if finding.fault in TONE_FAULTS]
-    return None if knocking and any(_is_multiple(knocking.order, tone) for tone in tones) else knocking
+    return (
+        None if knocking and any(_is_multiple(knocking.order, t.order) for t in _tones(channel)) else knocking
+    )
 
 
 def _is_multiple(order: float, base: float) -> bool:
     return bool(abs(order - base * np.rint(order / base)) < thresholds.SAME_ORDER * order)
 
 
-def _may_be_misplaced(channel: ChannelExamination) -> bool:
-    """Whether clear knocking may be a bearing's that was missed because the stated speed is far off."""
-    knocking = channel.finding(KNOCKING)
-    return bool(not channel.speed_measured and knocking and knocking.family_db > thresholds.BEARING_FAMILY_DB)
+def _may_be_missed(channel: ChannelExamination) -> bool:
+    """Whether clear knocking may be a bearing's, at an unconfirmed speed or hidden under a shaft harmonic."""
+    ball = channel.finding("rolling element")
+    if ball and ball.sidebands >= thresholds.HIDDEN_BALL_SIDEBANDS:
+        return True
+    knocking = _unusual_knocking(channel)
+    if not knocking or knocking.family_db <= thresholds.BEARING_FAMILY_DB:
+        return False
+    hidden = any(
+        f.fault in BEARING_FAULTS and f.fault != "cage" and _coincide(knocking, f) for f in channel.findings
+    )
+    return hidden or not channel.speed_measured
 
 
 def _knocking_symptom(channel: ChannelExamination) -> Symptom | None:
@@ -128,14 +188,15 @@ def _knocking_symptom(channel: ChannelExamination) -> Symptom | None:
     )
     if strength <= 1:
         return None
-    severity = Severity.INSPECT if knocking.depth >= thresholds.KNOCKING_INSPECT_DEPTH else Severity.WATCH
+    deep = knocking.depth >= thresholds.KNOCKING_INSPECT_DEPTH
+    severity = Severity.INSPECT if deep else Severity.WATCH
     return Symptom("signature", None, channel.channel, f"regular {_knocks(knocking)}", severity, strength)
 
 
 def _tone_symptoms(channel: ChannelExamination, examination: Examination) -> Iterator[Symptom]:
     """Pistons, vanes and teeth always hum. A fault makes one of them differ, or makes the hum shake the machine."""
-    for tone in (finding for finding in channel.findings if finding.fault in TONE_FAULTS):
-        text = f"{tone.fault}: {_lines(tone)}"
+    for tone in _tones(channel):
+        text = _lines(tone)
         uneven = tone.sidebands >= thresholds.SIDEBAND_LINES and tone.depth > thresholds.SIDEBAND_RATIO
         if uneven:
             text += f"; the sidebands are {tone.depth:.1f} times as large as the tones"
@@ -154,7 +215,7 @@ def _tone_symptoms(channel: ChannelExamination, examination: Examination) -> Ite
             severity, strength = Severity.WATCH, tone.depth / thresholds.SIDEBAND_RATIO_ALONE
         else:
             continue
-        yield Symptom("signature", tone.fault, channel.channel, text, severity, strength)
+        yield _named(tone, channel, text, severity, strength)
 
 
 def _shaft_symptoms(channel: ChannelExamination, examination: Examination) -> Iterator[Symptom]:
@@ -174,7 +235,7 @@ def _shaft_symptoms(channel: ChannelExamination, examination: Examination) -> It
     elif has_halves:  # a rub or a whirl, which these lines do not tell apart
         return
     elif twice.velocity_mm_s >= thresholds.MISALIGNMENT_RATIO * once.velocity_mm_s:
-        two_vanes = any(f.fault in TONE_FAULTS and f.order < 3 for f in channel.findings)
+        two_vanes = any(tone.order < 3 for tone in _tones(channel))
         if two_vanes or np.hypot(once.velocity_mm_s, twice.velocity_mm_s) < dominant:
             return
         cause, text = twice, f"{_lines(twice)}, larger than the line at 1 ×"
@@ -183,8 +244,7 @@ def _shaft_symptoms(channel: ChannelExamination, examination: Examination) -> It
     else:
         return
     if cause.prominence_db >= thresholds.TONE_DB:
-        text = f"{cause.fault}: {text}; {_share(cause, channel)}"
-        yield Symptom("signature", cause.fault, channel.channel, text, severity, strength)
+        yield _named(cause, channel, f"{text}; {_share(cause, channel)}", severity, strength)
 
 
 def _shaking(channel: ChannelExamination, examination: Examination) -> tuple[Severity, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from pumpflow.arrays import Floats
 from pumpflow.settings.machine import Machine
 from pumpflow.signal.machine.shaft import STATED_ERROR, Shaft
-from pumpflow.signal.machine.spectra import BINS_PER_LINE, Spectrum
+from pumpflow.signal.machine.spectra import BINS_PER_LINE, Spectrum, median
 
 BEARING_FAULTS = ("outer race", "inner race", "rolling element", "cage")
 TONE_FAULTS = ("piston", "vane pass", "gear mesh")
@@ -25,6 +25,9 @@ _SKID = {"outer race": (0.05, _SLIP), "inner race": (_SLIP, 0.035)}
 _MAINS_HZ = (100.0, 120.0)
 """Magnetic forces and rectifiers pulse at twice the mains frequency."""
 _FEWEST_KNOCKS = 8
+_NOISE_MEDIAN = 0.5
+_LEAST_DUTY = 0.2
+"""A single blow makes humps too, so bursts must recur through this share of the record."""
 _SIDEBANDS = np.array([-3, -2, -1, 1, 2, 3])
 
 
@@ -71,6 +74,10 @@ class Finding:
     band_low_hz: float = np.nan
     """Of knocking, the band in which it is clearest."""
     band_high_hz: float = np.nan
+    hump_db: float = np.nan
+    """Of a rolling element, how far the envelope's floor rises around its order."""
+    hump_significance: float = np.nan
+    """The same rise in standard errors."""
 
 
 def bearing_candidates(machine: Machine) -> list[Candidate]:
@@ -104,19 +111,22 @@ def bearing_findings(envelope: Spectrum, shaft: Shaft, candidates: list[Candidat
                 _SKID.get(candidate.fault, (_SLIP, _SLIP)) if shaft.measured else (STATED_ERROR,) * 2
             )
             rates = np.arange(hz * (1 - below), hz * (1 + above), envelope.step_hz / HARMONICS)
-            findings.append(_comb(envelope, rates, candidate, shaft))
+            finding = _comb(envelope, rates, candidate, shaft)
+            if candidate.fault == "rolling element":
+                finding = _with_hump(finding, envelope, hz, shaft)
+            findings.append(finding)
     return findings
 
 
 def knocking(envelope: Spectrum, shaft: Shaft | None) -> list[Finding]:
-    """The clearest comb at any rate, sought around the strongest line and its half, third and quarter."""
+    """The clearest comb at any rate, sought where the strongest low line is one of its first eight harmonics."""
     lowest_hz, highest_hz = _FEWEST_KNOCKS * envelope.resolution_hz, envelope.top_hz / 3
-    first = int(lowest_hz / envelope.step_hz)
+    first, last = int(lowest_hz / envelope.step_hz), int(highest_hz / envelope.step_hz)
     if lowest_hz >= highest_hz:
         return []
-    strongest = first + envelope.prominence[:, first:].max(axis=0).argmax()
-    near = (strongest + np.linspace(-1, 1, 2 * HARMONICS + 1)) * envelope.step_hz
-    rates = (near / np.arange(1, 5)[:, None]).ravel()
+    strongest = first + envelope.prominence[:, first : max(last, first + 1)].max(axis=0).argmax()
+    near = (strongest + np.linspace(-0.6, 0.6, 7)) * envelope.step_hz
+    rates = (near / np.arange(1, 9)[:, None]).ravel()
     rates = np.clip(rates, lowest_hz, highest_hz)
     return [_comb(envelope, rates, Candidate(KNOCKING, "", np.nan), shaft)]
 
@@ -176,6 +186,32 @@ def _comb(envelope: Spectrum, rates: Floats, candidate: Candidate, shaft: Shaft 
     return replace(finding, band_low_hz=low, band_high_hz=high)
 
 
+def _with_hump(finding: Finding, envelope: Spectrum, hz: float, shaft: Shaft) -> Finding:
+    """A ball turns about changing axes, so its damage knocks in short bursts. Those make a hump and not a line.
+
+    Medians ignore sharp lines. A narrow hump must stand above the floor on both sides and one order away, where
+    the family of a shaft harmonic or of an inner race would have humps too. A broad one must recur at twice the rate.
+    """
+    best = (0.0, 0.0)
+    for share, multiples, asides in ((0.02, [1], [0.1 * hz, shaft.hz]), (0.1, [1, 2], [0.35 * hz])):
+        reach = np.arange(-share * hz, share * hz, envelope.resolution_hz)
+        places = (hz * np.array(multiples)[:, None] + reach).ravel()
+        shifts = np.r_[0, asides, np.negative(asides)]
+        if len(places) >= _FEWEST_KNOCKS and places[-1] + max(asides) < envelope.top_hz:
+            amplitudes = envelope.amplitude[:, envelope.bins(shifts[:, None] + places)]
+            floors = median(amplitudes.reshape(-1, len(shifts), len(multiples), len(reach)))
+            levels = 2 * np.log(floors + 1e-30).mean(axis=2)
+            # A hump is noise. The skirt of a masked line is not, and neither is what pure tones leave.
+            noisy = median(envelope.prominence[:, envelope.bins(places)]) >= _NOISE_MEDIAN
+            rises = np.where(
+                noisy & (envelope.duty >= _LEAST_DUTY), levels[:, 0] - levels[:, 1:].max(axis=1), 0
+            )
+            # A log ratio of two medians of n independent lines has a standard error of 2 / √n.
+            errors = rises * np.sqrt(len(places) * envelope.duty) / 2
+            best = max(best, (float(errors.max()), float(rises[errors.argmax()])))
+    return replace(finding, hump_significance=best[0], hump_db=float(10 * best[1] / np.log(10)))
+
+
 def _finding(
     candidate: Candidate,
     hz: float,
@@ -214,4 +250,6 @@ def _masking(envelope: Spectrum, hz: float) -> Floats:
 def _peaks(plain: Spectrum, hz: Floats) -> tuple[Floats, Floats]:
     """The prominence and RMS of the highest bin within half a line of each frequency."""
     bins = plain.bins(hz[:, None] + plain.resolution_hz * np.array([-1, 0, 1]) / BINS_PER_LINE)
-    return plain.prominence[0, bins].max(axis=1), (plain.amplitude[0, bins] * (bins > 0)).max(axis=1)
+    return plain.prominence[0, bins].max(axis=1), np.where(bins, plain.amplitude[0, bins], 0).max(
+        axis=1
+    ).astype(np.float64)

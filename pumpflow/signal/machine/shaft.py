@@ -1,4 +1,4 @@
-"""The shaft as the vibration shows it: its exact speed, and the signal at even steps of its angle."""
+"""The shaft's steady speed, as the vibration shows it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,20 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from pumpflow.arrays import Floats
-from pumpflow.signal.machine.spectra import Spectrum, fast_length
-from pumpflow.signal.machine.speed import Rotation
+from pumpflow.signal.machine.spectra import Spectrum
 
 STATED_ERROR = 0.09
 """How far a stated speed may be from the true one."""
-_HARMONICS = np.arange(1, 11)
+RANGE_ERROR = 0.02
+"""How far outside a stated range the speed may lie."""
+HARMONICS = np.arange(1, 11)
+CLEAR = 3.0
+"""The evidence that establishes a speed. A lone line at 1 × gives it at a prominence of 18 dB."""
 _NOISE = 4.0
 """A line is evidence of a speed by as much as its prominence exceeds this."""
-_CLEAR = 3.0
-_LEAD = 1.3
-"""Within a range, the best speed must have this many times the evidence of any other."""
-_STEADY_REVOLUTIONS = 0.01
-_SLOWEST_SHARE = 1 / 3
-_OVERSAMPLING = 8
+LEAD = 1.3
+"""The best speed must have this many times the evidence of any other."""
+_MAINS_HZ, _MAINS_ERROR_HZ = (50, 60), 0.05
+_SHARP_LINE = 30.0
+_MOST_SPEEDS = 20_000
 
 
 @dataclass(frozen=True)
@@ -32,70 +34,79 @@ class Shaft:
 
 
 def find_shaft(
-    spectra: Sequence[tuple[Spectrum, Spectrum]], low_hz: float, high_hz: float, tones: Sequence[int]
+    spectra: Sequence[tuple[Spectrum, Spectrum]],
+    low_hz: float,
+    high_hz: float,
+    tones: Sequence[int],
+    least: float = CLEAR,
 ) -> float | None:
     """The speed whose harmonics stand out in the channels' plain and envelope spectra; None if none clearly does.
 
     `tones` are the orders at which the machine is known to hum. Equal ends are one stated speed.
     """
     stated = low_hz == high_hz
-    margin = STATED_ERROR if stated else 0.02
-    step_hz = min(plain.step_hz for plain, _ in spectra) / len(_HARMONICS) / 2
+    margin = STATED_ERROR if stated else RANGE_ERROR
     low, high = low_hz * (1 - margin), high_hz * (1 + margin)
-    speeds = np.linspace(low, high, min(int((high - low) / step_hz) + 2, 20_000))
-    evidence = np.mean([_evidence(plain, envelope, speeds, tones) for plain, envelope in spectra], axis=0)
-    resolution_hz = spectra[0][0].resolution_hz
-    for mains_hz in (50, 60):  # hum has harmonics too, and an induction motor runs a little below it
-        evidence[np.abs(speeds - mains_hz) < 0.05 + resolution_hz / 4] = 0
+    resolution_hz = min(plain.resolution_hz for plain, _ in spectra)
+    step_hz = resolution_hz / len(HARMONICS) / 4
+    speeds = np.linspace(low, high, min(int((high - low) / step_hz) + 2, _MOST_SPEEDS))
+    found = np.mean([evidence(plain, speeds, tones, envelope)[0] for plain, envelope in spectra], axis=0)
+    for mains_hz in _MAINS_HZ:  # hum has harmonics too, and an induction motor runs a little below it
+        near = np.abs(speeds - mains_hz) < _MAINS_ERROR_HZ + 2 * resolution_hz
+        if (
+            near.any()
+            and abs(speeds[near][found[near].argmax()] - mains_hz) < _MAINS_ERROR_HZ + resolution_hz / 4
+        ):
+            found[near] = 0
     if stated:
-        evidence *= 1 - 0.5 * np.abs(speeds / low_hz - 1) / margin
-    best = int(evidence.argmax())
-    others = evidence[np.abs(speeds - speeds[best]) > 0.02 * speeds[best] + resolution_hz]
-    if evidence[best] < _CLEAR or evidence[best] < _LEAD * others.max(initial=0):
+        found *= 1 - 0.5 * np.abs(speeds / low_hz - 1) / margin
+    hz = float(speeds[found.argmax()])
+    distance = np.abs(speeds * np.arange(1, 4)[:, None] - hz)
+    if found.max() < max(least, LEAD * found[distance[0] > 0.02 * hz + resolution_hz].max(initial=0)):
         return None
-    return float(speeds[best])
+    if found[distance[1:].min(axis=0) < resolution_hz].max(initial=0) >= CLEAR:
+        return None  # this may be the second or third harmonic of a slower shaft
+    return _sharpened([plain for plain, _ in spectra], speeds, found, hz)
 
 
-def _evidence(plain: Spectrum, envelope: Spectrum, speeds: Floats, tones: Sequence[int]) -> Floats:
-    """How strongly one channel shows each speed.
+def evidence(
+    plain: Spectrum, speeds: Floats, tones: Sequence[int], envelope: Spectrum | None = None
+) -> Floats:
+    """How strongly each row of `plain` shows each speed.
 
     Any other family of lines, such as a bearing's, fits every second, third or fifth harmonic of some wrong speed.
-    So the harmonics count only by what is left when the most helpful such subset is taken away.
+    So the harmonics count mainly by what is left when the most helpful such subset is taken away.
     """
 
     def lines(prominence: Floats, spectrum: Spectrum, orders: np.ndarray) -> Floats:
-        return np.log(np.maximum(prominence[spectrum.bins(np.outer(orders, speeds))] / _NOISE, 1))
+        return np.log(np.maximum(prominence[:, spectrum.bins(np.outer(orders, speeds))] / _NOISE, 1))
 
-    modulation = envelope.prominence.max(axis=0) / 2  # the best of many bands stands out further by chance
-    found = lines(plain.prominence[0], plain, _HARMONICS) + lines(modulation, envelope, _HARMONICS)
-    found *= _HARMONICS[:, None] ** -0.75
-    total = found.sum(axis=0)
-    own = total - np.max([found[n - 1 :: n].sum(axis=0) for n in (2, 3, 5, 7)], axis=0)
-    evidence = own + 0.1 * total
-    for order in tones:
-        hum = lines(plain.prominence[0], plain, order * np.arange(1, 4))
-        evidence += np.minimum(hum[0], hum.sum(axis=0) / 2) + 0.25 * hum.sum(axis=0)
-    return evidence
+    found = lines(plain.prominence, plain, HARMONICS)
+    if envelope:  # the best of many bands stands out about twice as far by chance
+        found += lines(envelope.prominence.max(axis=0, keepdims=True) / 2, envelope, HARMONICS)
+    found *= HARMONICS[:, None] ** -0.75
+    total = found.sum(axis=1)
+    own = total - np.max([found[:, n - 1 :: n].sum(axis=1) for n in (2, 3, 5, 7)], axis=0)
+    hums = (lines(plain.prominence, plain, order * np.arange(1, 4)) for order in tones)
+    # The first of a tone's lines counts most, or half its rate would fit as well.
+    return own + 0.1 * total + sum(0.5 * hum[:, 0] + 0.25 * hum.sum(axis=1) for hum in hums)
 
 
-def at_even_angles(signal: Floats, rate_hz: float, rotation: Rotation) -> tuple[Floats, float, float]:
-    """The signal as if the shaft had turned steadily, with its new sample rate and that speed in Hz.
+def _sharpened(spectra: Sequence[Spectrum], speeds: Floats, found: Floats, hz: float) -> float:
+    """The best speed that agrees with the line at 1 ×. A bearing's lines can pull the harmonics aside, but not that."""
 
-    Only the longest part of a run-up that is above a third of its top speed is kept.
-    """
-    samples, revolutions = rotation.samples, rotation.revolutions
-    straight = np.interp(samples, samples[[0, -1]], revolutions[[0, -1]])
-    if np.abs(revolutions - straight).max() < _STEADY_REVOLUTIONS:
-        return signal, rate_hz, rotation.rpm(rate_hz) / 60
-    speeds = np.diff(revolutions) / np.diff(samples)
-    borders = np.flatnonzero(np.diff(np.r_[False, speeds > _SLOWEST_SHARE * speeds.max(), False]))
-    start, stop = max(borders.reshape(-1, 2), key=lambda run: np.ptp(revolutions[run]))
-    samples, revolutions = samples[start : stop + 1], revolutions[start : stop + 1]
-    turned, seconds = float(np.ptp(revolutions)), float(np.ptp(samples)) / rate_hz
-    count = fast_length(int(turned / speeds[start:stop].min()) + 1)  # so that the slowest part is not aliased
-    positions = np.interp(revolutions[0] + turned * np.arange(count) / count, revolutions, samples)
-    # Interpolating between the samples as they are would itself modulate the highest frequencies.
-    fine = np.fft.irfft(np.fft.rfft(signal), _OVERSAMPLING * len(signal)) * _OVERSAMPLING
-    share, left = np.modf(np.minimum(positions * _OVERSAMPLING, len(fine) - 2))
-    before, after = fine[left.astype(np.intp)], fine[left.astype(np.intp) + 1]
-    return before + (after - before) * share.astype(np.float32), count / seconds, turned / seconds
+    def peak(plain: Spectrum) -> tuple[float, float]:
+        bins = plain.bins(hz + plain.step_hz * np.arange(-3, 4))
+        levels = np.log(plain.amplitude[0, bins] + 1e-30, dtype=np.float64)
+        top = 1 + int(levels[1:-1].argmax())
+        before, middle, after = levels[top - 1 : top + 2]
+        if middle <= max(before, after):
+            return 0.0, hz
+        offset = 0.5 * (before - after) / (before - 2 * middle + after)
+        return float(plain.prominence[0, bins[top]]), float((bins[top] + offset) * plain.step_hz)
+
+    prominence, line_hz = max(map(peak, spectra))
+    if prominence < _SHARP_LINE:
+        return hz
+    error_hz = spectra[0].resolution_hz / prominence**0.5 + 0.0002 * hz
+    return float(speeds[(found - 0.5 * ((speeds - line_hz) / error_hz) ** 2).argmax()])

@@ -11,17 +11,23 @@ from pumpflow.arrays import Floats
 
 BINS_PER_LINE = 2
 """Spectra are padded to this many bins for each line that they resolve, so that no peak falls between bins."""
+BINS_PER_TONE = 1.5 * BINS_PER_LINE
+"""A Hann window spreads a tone's power over this many bins."""
 _TINY = np.float32(1e-30)
 _MOST_STRIPS = 16
 _WHITENING_BINS = 128
 _TONE_BINS = 8
+"""A tone's energy is summed over this many neighbouring bins."""
 _TONE_ENERGY = 2.0
+_LEAST_FLOOR = 0.15
+_TIME_SLICES = 32
 _LOUDEST_KNOCK = 10.0
+"""A strip's power is softly limited to this many times its mean, so that one stray spike cannot drown the rest."""
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Lines at even steps from 0 Hz, with a row for each band."""
+    """Lines at even steps from 0 Hz, with a row for each band or frame."""
 
     step_hz: float
     amplitude: Floats
@@ -31,6 +37,8 @@ class Spectrum:
     bands_hz: Floats
     """Each row's lowest and highest frequency in the signal."""
     band_rms: Floats
+    duty: Floats | float = 1.0
+    """The share of the record that each row draws on. It is small where one burst drowns the rest."""
 
     @property
     def resolution_hz(self) -> float:
@@ -55,16 +63,15 @@ def fast_length(most: int) -> int:
 
 def tone_power(signal: Floats) -> Floats:
     """The mean square of a tone at each bin of the padded spectrum, through a Hann window."""
-    window = _window(len(signal), 1.0)
-    lines = np.fft.rfft(signal * window, BINS_PER_LINE * len(signal))
-    return 2 * _power(lines)
+    length = signal.shape[-1]
+    return 2 * _power(np.fft.rfft(signal * _window(length, 1.0), BINS_PER_LINE * length))
 
 
 def plain_spectrum(power: Floats, rate_hz: float, top_hz: float) -> Spectrum:
-    """The spectrum up to `top_hz`, from what `tone_power` gives."""
-    step_hz = rate_hz / 2 / (len(power) - 1)
-    rms = np.sqrt(power.sum(keepdims=True) / (1.5 * BINS_PER_LINE))  # a Hann window is 1.5 lines wide
-    power = power[None, : int(top_hz / step_hz) + 2]
+    """The spectrum up to `top_hz`, from rows of what `tone_power` gives."""
+    step_hz = rate_hz / 2 / (power.shape[1] - 1)
+    rms = np.sqrt(power.sum(axis=1) / BINS_PER_TONE)
+    power = power[:, : int(top_hz / step_hz) + 2]
     return Spectrum(step_hz, np.sqrt(power), _prominence(power, 0.15), np.array([[0, rate_hz / 2]]), rms)
 
 
@@ -100,10 +107,18 @@ def envelope_spectrum(
 
     members, edges = _bands(count)
     power = _power((members @ np.ascontiguousarray(spectra).view(np.float32)).view(np.complex64))
-    depth = np.sqrt(power) * (2 / (members @ np.abs(means) + _TINY))[:, None]
-    band_rms = np.sqrt(2 * members @ floor.reshape(count, width).sum(axis=1)) / len(signal)
-    step_hz = resolution_hz / BINS_PER_LINE
-    return Spectrum(step_hz, depth, _prominence(power, 0.5), edges * width * resolution_hz, band_rms)
+    # Whitened noise leaves a floor of 1 / (4 × width) a strip. Pure tones leave none, and every trace would stand out.
+    least = members.sum(axis=1, keepdims=True) * np.float32(_LEAST_FLOOR / (4 * width))
+    slices = np.arange(_TIME_SLICES) * (2 * width // _TIME_SLICES)
+    unrest = members @ np.add.reduceat(_power(envelopes), slices, axis=1).astype(np.float64)
+    return Spectrum(
+        step_hz=resolution_hz / BINS_PER_LINE,
+        amplitude=np.sqrt(power) * (2 / (members @ np.abs(means) + _TINY))[:, None],
+        prominence=_prominence(power, 0.5, least),
+        bands_hz=edges * width * resolution_hz,
+        band_rms=np.sqrt(2 * members @ floor.reshape(count, width).sum(axis=1)) / len(signal),
+        duty=unrest.mean(axis=1) ** 2 / ((unrest**2).mean(axis=1) + 1e-300),
+    )
 
 
 def _whitened(lines: np.ndarray, strip_bins: int) -> tuple[np.ndarray, Floats]:
@@ -115,17 +130,18 @@ def _whitened(lines: np.ndarray, strip_bins: int) -> tuple[np.ndarray, Floats]:
     """
     power = _power(lines)
     blocks = np.pad(power, (0, -len(power) % _WHITENING_BINS), "reflect").reshape(-1, _WHITENING_BINS)
-    floor = _median(blocks) / np.float32(np.log(2)) + (1e-9 * power.mean() + _TINY)
+    floor = median(blocks) / np.float32(np.log(2)) + (1e-9 * power.mean() + _TINY)
     floor = np.repeat(floor, _WHITENING_BINS)[: len(power)]
     energy = np.convolve(power / floor, np.ones(_TONE_BINS + 1, np.float32), "same")
     excess = np.maximum(energy / np.float32(_TONE_BINS + _TONE_ENERGY * strip_bins**0.5), 1)
     return lines / np.sqrt(floor * excess), floor
 
 
-def _prominence(power: Floats, growth: float) -> Floats:
+def _prominence(power: Floats, growth: float, least: Floats | float = 0.0) -> Floats:
     """Each row over its running median, which is taken in blocks that widen with frequency."""
     edges, blend = _blocks(power.shape[1], growth)
-    medians = np.stack([_median(power[:, a:b:BINS_PER_LINE]) for a, b in pairwise(edges)], axis=1)
+    medians = np.stack([median(power[:, a:b:BINS_PER_LINE]) for a, b in pairwise(edges)], axis=1)
+    medians = np.maximum(medians, least)
     left, share = blend
     floor = medians[:, left] * (1 - share) + medians[:, np.minimum(left + 1, len(edges) - 2)] * share
     prominence = power / (floor * np.float32(1 / np.log(2)) + (1e-9 * power.max() + _TINY))
@@ -163,8 +179,9 @@ def _window(length: int, tapered: float) -> Floats:
     return (window / window.sum()).astype(np.float32)
 
 
-def _median(rows: Floats) -> Floats:
-    return np.sort(rows, axis=1)[:, rows.shape[1] // 2]  # several times as quick as np.median
+def median(rows: Floats) -> Floats:
+    """Along the last axis, and several times as quick as NumPy's own."""
+    return np.sort(rows)[..., rows.shape[-1] // 2]
 
 
 def _power(lines: np.ndarray) -> Floats:

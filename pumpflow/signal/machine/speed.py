@@ -16,7 +16,7 @@ _SPEED_NAME = re.compile(
     r"(?:(?P<pulses>tach(o|ometer)?|keyphasor)(signal|pulses?)?|speed|drehzahl|rpm)(?P<rpm>rpm)?\d?"
 )
 _RPM_IN_NAME = re.compile(
-    r"(?<![\d.])(\d{1,6}(?:\.\d+)?)[ _-]?rpm(?![a-z\d])|(?<![a-z\d])rpm[ _=-]?(\d{2,6})(?![\d-]\d)",
+    r"(?<![\d.])(\d{1,6}(?:\.\d+)?)[ _-]?rpm(?![a-z\d])|(?<![a-z\d])rpm[ _=-]?(\d{2,6})(?!\d|-\d)",
     re.IGNORECASE,
 )
 _RPM_PER_UNIT = {"rpm": 1.0, "rev/min": 1.0, "u/min": 1.0, "hz": 60.0, "rps": 60.0, "rad/s": 30 / np.pi}
@@ -44,6 +44,12 @@ class Rotation:
     revolutions: Floats
     counted: bool
     """Whether the revolutions were counted from pulses, which leaves no doubt about the speed."""
+
+    @property
+    def unsteadiness(self) -> float:
+        """How many revolutions the shaft strays from a steady rotation."""
+        steady = np.interp(self.samples, self.samples[[0, -1]], self.revolutions[[0, -1]])
+        return float(np.abs(self.revolutions - steady).max())
 
     def rpm(self, rate_hz: float) -> float:
         """The mean speed."""

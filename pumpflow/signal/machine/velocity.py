@@ -6,7 +6,7 @@ import numpy as np
 
 from pumpflow.arrays import Floats
 from pumpflow.readers.units import conversion
-from pumpflow.signal.machine.spectra import BINS_PER_LINE
+from pumpflow.signal.machine.spectra import BINS_PER_LINE, BINS_PER_TONE
 
 LOW_HZ, HIGH_HZ = 10.0, 1000.0
 SHORTEST_S = 0.25
@@ -39,16 +39,16 @@ def velocity_mm_s(power: Floats, rate_hz: float, unit: str | None) -> float:
     if exponent < 0:
         counted &= ~_is_drift(power, hz)
     total = (power * (2 * np.pi * hz) ** (2 * exponent))[counted].sum()
-    return float(factor * np.sqrt(total / (1.5 * BINS_PER_LINE)))  # a Hann window is 1.5 lines wide
+    return float(factor * np.sqrt(total / BINS_PER_TONE))
 
 
 def _is_drift(power: Floats, hz: Floats) -> np.ndarray:
     """The bins of a "ski slope": noise that rises towards 0 Hz, as an accelerometer makes while it settles."""
+    if hz[0] > LOW_HZ / 2:  # too few bins lie below the band to tell a slope from a tone
+        return np.zeros(len(hz), bool)
     low = hz < 2 * LOW_HZ
     # The lower quartile stays on the floor even where a tone fills half of these few bins.
     slope = np.sort(power[low] * hz[low] ** 2)[low.sum() // 4] / np.log(4 / 3) / hz**2
     above = np.sort(power[~low & (hz < 6 * LOW_HZ)])
-    if slope[np.searchsorted(hz, LOW_HZ)] < _SLOPE_RATIO * above[len(above) // 2] / np.log(2):
-        return np.zeros(len(hz), bool)
-    short = hz[0] > LOW_HZ / 2  # too few bins below the band to tell a slope from a tone
-    return np.zeros(len(hz), bool) if short else power < _ABOVE_SLOPE * slope
+    steep = slope[np.searchsorted(hz, LOW_HZ)] >= _SLOPE_RATIO * above[len(above) // 2] / np.log(2)
+    return steep & (power < _ABOVE_SLOPE * slope)
