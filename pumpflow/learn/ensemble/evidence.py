@@ -45,3 +45,13 @@ def explain(
     texts = np.array(["; ".join([phrase(c[i], s[i], to) for i in range(n)]) for c, s, n, to in rows], object)
     texts[healthy] = "within the healthy range; furthest out: " + texts[healthy]
     return texts
+
+
+def with_missing(evidence: str, sensors: list[str], undecided: bool) -> str:
+    """The evidence of a row, and which of its sensors are missing."""
+    missing = f"{', '.join(sensors)} {'is' if len(sensors) == 1 else 'are'} missing"
+    if not evidence:
+        return f"{missing}, so the row cannot be judged"
+    if undecided:
+        return f"{missing}, and the other sensors do not tell the classes apart; {evidence}"
+    return f"{evidence}; {missing}"

@@ -1,26 +1,29 @@
 """A trained model and its verdicts. It needs only NumPy, so that a verdict loads no learning library."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from itertools import pairwise
+from dataclasses import dataclass, fields, replace
+from itertools import compress, pairwise
 from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.dataset import Dataset
-from pumpflow.learn.ensemble.evidence import explain
+from pumpflow.learn.ensemble.evidence import explain, with_missing
 from pumpflow.learn.ensemble.inputs import Inputs
-from pumpflow.learn.ensemble.ranges import Ranges
+from pumpflow.learn.ensemble.ranges import Ranges, softmax
 from pumpflow.learn.estimators.fitted import Machines, Projection, Prototypes
 from pumpflow.learn.estimators.kernels import chunks, squared_distances
 from pumpflow.settings.base import NORMAL, UNKNOWN
 
 _CHUNK_VALUES = 2**20
-_NO_BASELINE = "; judged against the whole fleet, with no baseline of its own unit"
 _BURST, _BURST_SHARE = 2, 0.05
 """A waveform is not healthy if this share of its windows lies that many times as far out as the edge."""
+_UNLIKELY = 1e-3
+_MOST_DISSENT = 0.1
+"""A verdict is withheld if a missing sensor has more than this chance of changing the best match."""
 _DISTINCT = 0.8
 """A match is distinct when its class is at most this share of the next nearest class's distance away."""
 
@@ -95,16 +98,6 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Baselines:
-    """Each unit's own healthy range, in a fleet that has no labelled fault."""
-
-    ranges: Ranges
-    low: Floats
-    """Shape (units, features), as is `high`."""
-    high: Floats
-
-
-@dataclass(frozen=True)
 class Model:
     """Everything between a reading's features and its verdict."""
 
@@ -117,15 +110,21 @@ class Model:
     """Each class's share of the labelled rows."""
     ranges: Ranges
     healthy: HealthyRange | None
-    baselines: Baselines | None
     examples: Floats
     """Labelled readings, whitened by the metric of `ranges`."""
     example_names: Texts
 
+    @property
+    def used(self) -> tuple[str, ...]:
+        """The features that a verdict reads, operating conditions included."""
+        conditions = self.inputs.conditions.columns if self.inputs.conditions else ()
+        return tuple(self.names[i] for i in sorted({*self.inputs.columns, *conditions}))
+
     def diagnose(self, readings: Dataset, *, in_words: bool = True) -> Verdicts:
-        """A verdict for each reading. Without `in_words`, `evidence` and `nearest` are left empty."""
-        if readings.names != self.names:
-            raise PumpflowError("these features are not the ones that the model was trained on")
+        """A verdict for each reading. Without `in_words`, `evidence` and `nearest` are left empty.
+
+        Columns are found by name. In a snapshot, NaN or an absent column is a missing sensor.
+        """
         first = readings.starts()
         if not len(first):
             texts, numbers = np.empty(0, object), np.empty(0)
@@ -133,24 +132,57 @@ class Model:
         cuts = np.unique(
             first[np.searchsorted(first, np.arange(0, first[-1] + 1, _CHUNK_VALUES // len(self.names)))]
         )
-        parts = [self._judge(readings.take(slice(*part)), in_words) for part in pairwise([*cuts, None])]
+        parts = [
+            self._judge(self._select(readings.take(slice(*part))), in_words)
+            for part in pairwise([*cuts, None])
+        ]
         return Verdicts.joined(parts)
 
-    @property
-    def units(self) -> tuple[str, ...]:
-        """Those that have a baseline of their own."""
-        return self.baselines.ranges.owners if self.baselines else ()
+    def _select(self, readings: Dataset) -> Dataset:
+        """The readings with the model's columns, in the model's order. An absent column is NaN."""
+        if readings.names == self.names:
+            return readings
+        place = {name: i for i, name in enumerate(readings.names)}
+        absent = [name for name in self.used if name not in place]
+        if absent and (readings.kind != "snapshot" or len(absent) == len(self.used)):
+            more = f" and {len(absent) - 3} more" * (len(absent) > 3)
+            raise PumpflowError(f"the model needs features that are missing: {', '.join(absent[:3])}{more}")
+        columns = np.array([place.get(name, -1) for name in self.names])
+        return replace(
+            readings, names=self.names, values=np.where(columns < 0, np.nan, readings.values[:, columns])
+        )
 
-    def healthy_range(self, unit: str = "") -> HealthyRange | None:
-        """The unit's own if it has a baseline, else the fleet's; None if no reading was labelled healthy."""
-        if self.baselines and unit in self.baselines.ranges.owners:
-            own = self.baselines.ranges.owners.index(unit)
-            return HealthyRange(self.names, self.baselines.low[own], self.baselines.high[own])
-        return self.healthy
+    def _scores(self, x: Floats) -> Floats:
+        """Each class's log-likelihood, up to a constant in each row."""
+        return sum((member(x) for member in self.members), np.zeros((len(x), len(self.classes))))
+
+    def _match(self, x: Floats, holes: NDArray[np.bool_]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """The rows with their holes filled in, their scores, and whether the holes leave the class open.
+
+        A row is filled in once for each class, as that class would have it. The scores are averaged over
+        those fillings, each weighted by how well the sensors that are present fit its class.
+        """
+        gappy, undecided = np.any(holes, axis=1), np.asarray(holes.all(axis=1))
+        if not gappy.any():
+            return x, self._scores(x), undecided
+        scores = np.empty((len(x), len(self.classes)))
+        scores[~gappy] = self._scores(x[~gappy])
+        for part in chunks(gappy.sum(), len(self.classes) * x.shape[1]):
+            rows = np.flatnonzero(gappy)[part]
+            fillings, weights = self.ranges.fillings(x[rows], holes[rows])
+            chances, likely = np.zeros((*weights.shape, len(self.classes))), weights > _UNLIKELY
+            chances[likely] = softmax(self._scores(fillings[likely]))
+            scores[rows] = np.log(np.vecmat(weights, chances) + 1e-300)
+            best = scores[rows].argmax(axis=1)
+            undecided[rows] |= np.vecdot(weights, chances.argmax(axis=2) != best[:, None]) > _MOST_DISSENT
+            x[rows] = fillings[np.arange(len(rows)), best]
+        return x, scores, undecided
 
     def _judge(self, readings: Dataset, in_words: bool) -> Verdicts:
         x, first = self.inputs(readings.values), readings.starts()
-        scores = readings.pool(sum((m(x) for m in self.members), np.zeros((len(x), len(self.classes)))))
+        holes = ~np.isfinite(x)
+        x, scores, undecided = self._match(x, holes)
+        scores, undecided, holes = readings.pool(scores), undecided[first], holes[first]
         best = scores.argmax(axis=1)
         best_match = np.array(self.classes, object)[best]
         distance, departure = self._locate(readings, x, best)
@@ -163,7 +195,8 @@ class Model:
             health, from_healthy = self._locate(readings, x, np.full_like(best, self.classes.index(NORMAL)))
         # In conditions never seen, what looks like a fault may be an error of the model of healthy behaviour.
         unseen = self.inputs.extrapolates(readings.values[first]) & ((best_match != NORMAL) | (distance > 1))
-        unknown = unseen | ~(distance <= 1)
+        health[holes.all(axis=1)] = np.nan
+        unknown = unseen | undecided | ~(distance <= 1)
         verdict = np.where(unknown, UNKNOWN, best_match)
 
         # The match is made as if classes were equally common; the chance that it is right is not.
@@ -171,11 +204,12 @@ class Model:
         confidence = odds[np.arange(len(best)), best] / odds.sum(axis=1) / np.maximum(distance, 1) ** 2
         if len(self.classes) == 1:
             confidence = 1 / (1 + distance**4)  # with no rival to weigh, an even chance at the edge
+        confidence[holes.all(axis=1)] = 0
         if not in_words:
             blank = np.full(len(best), "", object)
             return Verdicts(verdict, best_match, confidence, health, blank, blank)
 
-        x, centres = readings.pool(x), self.ranges.centres
+        x, centres, used = readings.pool(x), self.ranges.centres, set(self.used)
         if from_healthy is None:
             origin, against = centres.mean(axis=0), np.where(unknown, best_match, "the classes' mean")
             departure = np.where(unknown[:, None], departure, x - origin)
@@ -183,19 +217,20 @@ class Model:
             origin, against = centres[self.classes.index(NORMAL)], np.full(len(best), "healthy", object)
             departure = from_healthy
         signature = (centres[best] - origin) * ~unknown[:, None]
+        departure[holes] = 0  # a value that was filled in is no evidence
         evidence = explain(self.inputs, departure, signature, self.ranges.spread, against, verdict == NORMAL)
         evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
-        if self.baselines:
-            evidence[~np.isin(readings.unit[first], self.units)] += _NO_BASELINE
-        return Verdicts(verdict, best_match, confidence, health, evidence, self._nearest(x))
+        for row in np.flatnonzero(holes.any(axis=1)):
+            absent = compress(self.names, ~np.isfinite(readings.values[first[row]]))
+            said = "" if holes[row].all() else evidence[row]
+            evidence[row] = with_missing(said, [name for name in absent if name in used], undecided[row])
+        return Verdicts(
+            verdict, best_match, confidence, health, evidence, self._nearest(x, readings.take(first))
+        )
 
     def _locate(self, readings: Dataset, x: Floats, label: Integers) -> tuple[Floats, Floats]:
-        """Each reading's distance from the range of its `label`, or its own baseline; and its departure."""
+        """Each reading's distance from the range of its `label`, and its departure."""
         distance, typical = self.ranges.locate(x, readings.unpool(label))
-        if self.baselines:
-            known = {name: i for i, name in enumerate(self.baselines.ranges.owners)}
-            own = np.array([known.get(name, -1) for name in readings.unit])
-            distance[own >= 0], typical[own >= 0] = self.baselines.ranges.locate(x[own >= 0], own[own >= 0])
         # The mean of the windows' distances, unlike the distance of their mean, has one scale for any length.
         mean, departure = readings.pool(distance), readings.pool(x - typical)
         # A fault that comes and goes must not be averaged into health.
@@ -207,8 +242,23 @@ class Model:
             departure[bursts] = readings.pool((x - typical) * far[:, None])[bursts] / share[bursts, None]
         return mean, departure
 
-    def _nearest(self, x: Floats) -> Texts:
-        white = self.ranges.metric(x)
-        parts = chunks(len(x), len(self.examples))
-        found = [squared_distances(white[rows], self.examples).argmin(axis=1) for rows in parts]
-        return self.example_names[np.concatenate(found)]
+    def _nearest(self, x: Floats, readings: Dataset) -> Texts:
+        """The name of the example that is nearest to each reading, other than the reading itself."""
+        white, own = self.ranges.metric(x), places(readings)
+        found = np.empty(len(x), object)
+        for rows in chunks(len(x), len(self.examples)):
+            squares = squared_distances(white[rows], self.examples)
+            best = squares.argmin(axis=1)
+            itself = np.fromiter(map(str.startswith, self.example_names[best], own[rows]), bool)
+            squares[itself, best[itself]] = np.inf
+            best[itself] = squares[itself].argmin(axis=1)
+            found[rows] = np.where(itself & (len(self.examples) == 1), "", self.example_names[best])
+        return found
+
+
+def places(readings: Dataset) -> list[str]:
+    """How the name of each row would begin if it were an example. Its label and a bracket complete it."""
+    rows = zip(readings.unit, readings.file, readings.row.tolist(), strict=True)
+    if readings.kind == "snapshot":
+        return [f"{unit}/{file}, row {row} (" for unit, file, row in rows]
+    return [f"{unit}/{file} (" for unit, file, _ in rows]

@@ -34,11 +34,10 @@ _FURTHEST = 3.0
 """Of few units, one that is faulty though taken for healthy would stretch the range until all is inside."""
 
 
-def fit_ranges(readings: Dataset, inputs: Inputs, *, by_unit: bool = False) -> Ranges:
-    """A range for each label; or `by_unit`, for each unit of a healthy fleet."""
-    readings = replace(readings, label=readings.unit) if by_unit else readings
+def fit_ranges(readings: Dataset, inputs: Inputs) -> Ranges:
+    """A range for each label."""
     owners, owner = encode(readings.label)
-    x, healthy = inputs(readings.values), by_unit | (np.array(owners) == NORMAL)
+    x, healthy = inputs(readings.values), np.array(owners) == NORMAL
     folds, held_out = make_folds(readings), np.zeros(len(x))
     for train, test in folds:
         seen, code = np.unique(owner[train], return_inverse=True)

@@ -1,17 +1,19 @@
-"""The region that each class, or each unit's baseline, is known to occupy, and how far outside a row lies."""
+"""The region that each class is known to occupy, and how far outside a row lies."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats, Integers
+from pumpflow.learn.ensemble.holes import complete
 from pumpflow.learn.ensemble.metric import Metric
 from pumpflow.learn.estimators.kernels import squared_distances
 
 
 @dataclass(frozen=True)
 class Ranges:
-    """A few typical points for each owner (a class or a unit), and how far from them its readings reach."""
+    """A few typical points for each class (its owner), and how far from them its readings reach."""
 
     owners: tuple[str, ...]
     points: Floats
@@ -41,9 +43,24 @@ class Ranges:
         distance = np.maximum(np.sqrt(np.mean(departure**2, axis=1)), departure.max(axis=1) / self.peak)
         return distance / self.limits[owner], nearest
 
+    def fillings(self, x: Floats, holes: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+        """Each row as each class would fill its holes, (rows, classes, inputs), and the chance of each class.
+
+        The chances come from the inputs that are present, with all classes taken as equally common.
+        """
+        whitening = self.metric(np.eye(x.shape[1]))
+        residuals = complete(x[:, None] - self.centres, holes, whitening @ whitening.T)
+        return residuals + self.centres, softmax(-0.5 * np.sum((residuals @ whitening) ** 2, axis=2))
+
     def ambiguity(self, x: Floats, owner: Integers) -> Floats:
         """Each row's distance from its owner over that from the nearest other owner."""
         squares = squared_distances(self.metric(x), self.metric(self.points))
         squares = np.maximum(np.minimum.reduceat(squares, self.starts[:-1], axis=1), 1e-12)
         own = np.arange(len(self.owners)) == owner[:, None]
         return np.sqrt(squares[own] / squares.min(axis=1, where=~own, initial=np.inf))
+
+
+def softmax(scores: Floats) -> Floats:
+    """Each row's log-likelihoods as probabilities. SciPy has this too, but a verdict must not load SciPy."""
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -8,7 +8,9 @@ from pumpflow.learn.splitting import groups_a_class
 _DRAWS = 400
 
 
-def confusion(true: Integers, said: Integers, classes: int, weights: Floats | None = None) -> Integers:
+def confusion(
+    true: Integers, said: Integers, classes: int, weights: Floats | Integers | None = None
+) -> Integers:
     """Counts, by true class (rows) and said class (columns)."""
     return np.bincount(true * classes + said, weights, classes**2).reshape(classes, classes)
 
@@ -37,3 +39,17 @@ def interval(true: Integers, said: Integers, group: Integers, matrix: Integers) 
         scores.append(f1_of(drawn + errors * rng.gamma(0.5 / len(seen), size=(classes, 1))))
     low, high = np.quantile(scores, [0.025, 0.975]).tolist()
     return min(low, f1_of(matrix)), max(high, f1_of(matrix))
+
+
+def chance(true: Integers, group: Integers) -> float:
+    """The macro-F1 that guessing exceeds only one time in twenty.
+
+    The readings of one class in one group are near copies, so they share one guess. With four such sets or
+    fewer, guesses are all right more often than that. The result is then the best score of an imperfect
+    guess, so that a model which makes no mistake can still exceed it.
+    """
+    classes, rng = true.max() + 1, np.random.default_rng(0)
+    cells, counts = np.unique(group * classes + true, return_counts=True)
+    guesses = rng.choice(true, (_DRAWS, len(cells)))
+    scores = np.array([f1_of(confusion(cells % classes, said, classes, counts)) for said in guesses])
+    return float(min(np.quantile(scores, 0.95, method="higher"), scores[scores < 1].max()))

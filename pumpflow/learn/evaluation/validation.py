@@ -4,19 +4,20 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.learn.dataset import Dataset
-from pumpflow.learn.ensemble.inputs import fit_inputs, wild
+from pumpflow.learn.ensemble.cleaning import cleaned, wild
+from pumpflow.learn.ensemble.inputs import fit_inputs
 from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
 from pumpflow.learn.ensemble.model import Verdicts
 from pumpflow.learn.ensemble.plans import plans
 from pumpflow.learn.ensemble.training import fit_model, fit_projection, learnable
-from pumpflow.learn.evaluation.scoring import confusion, f1_of, interval
+from pumpflow.learn.evaluation.scoring import chance, confusion, f1_of, interval
 from pumpflow.learn.evaluation.studies import Study, study
 from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, encode, make_folds, thin
 from pumpflow.settings.base import NORMAL, UNKNOWN
@@ -77,6 +78,12 @@ class Evaluation:
     baseline: str = BASELINE
     study: Study | None = None
     """The papers' figures, from the first fold."""
+    precision: tuple[float | None, ...] = ()
+    """For each class, the share of its verdicts that were right. None if it was never the verdict."""
+    chance: float | None = None
+    """The score that guessing exceeds only one time in twenty. A useful model has `score > chance`."""
+    false_faults: float | None = None
+    """The share of healthy readings whose verdict named a fault."""
 
 
 def macro_f1(truth: ArrayLike, said: ArrayLike) -> float:
@@ -93,8 +100,7 @@ def evaluate(
     projections = fit_projection(readings, recipe) if comparisons else None
     readings = _sample(readings)
     classes = encode(readings.label)[0]
-    # A baseline is judged by the same unit's other readings, as it is in service.
-    folds = make_folds(replace(readings, label=readings.unit) if from_baselines else readings)
+    folds = make_folds(readings)
     compared = comparisons and len(classes) > 1
 
     first, verdicts, paper, baseline, studied = [], [], [], [], None
@@ -105,6 +111,8 @@ def evaluate(
         model = fit_model(train, recipe, fit_projection(train, recipe))
         first.append(test_rows[test.starts()])
         verdicts.append(model.diagnose(test, in_words=False))
+        if compared:
+            train, test = _without_holes(train, test, recipe)
         if compared and len(model.classes) == 1:
             paper.append(verdicts[-1].best_match)
             baseline.append(verdicts[-1].best_match)
@@ -140,11 +148,14 @@ def evaluate(
 
 
 def _scored(evaluation: Evaluation, truth: Texts, found: Verdicts, group: Integers) -> Evaluation:
-    healthy = truth == NORMAL
+    healthy, right = truth == NORMAL, found.verdict == truth
+    named = (found.verdict != NORMAL) & (found.verdict != UNKNOWN)
     evaluation = replace(
         evaluation,
-        false_alarms=float(np.mean(found.verdict[healthy] != NORMAL)) if healthy.any() else None,
+        false_alarms=_share(~right[healthy]),
         withheld=float(np.mean(found.verdict == UNKNOWN)),
+        false_faults=_share(named[healthy]),
+        precision=tuple(_share(right[found.verdict == name]) for name in evaluation.classes),
     )
     if len(set(truth)) < 2:
         return evaluation
@@ -155,9 +166,24 @@ def _scored(evaluation: Evaluation, truth: Texts, found: Verdicts, group: Intege
         evaluation,
         score=f1_of(matrix),
         interval=interval(true, said, group, matrix),
+        chance=chance(true, group),
         confusion=matrix,
         recall=tuple(float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(matrix)),
         calibration=_calibration(found.confidence, true == said),
+    )
+
+
+def _share(flags: NDArray[np.bool_]) -> float | None:
+    return float(flags.mean()) if len(flags) else None
+
+
+def _without_holes(train: Dataset, test: Dataset, recipe: Recipe) -> tuple[Dataset, Dataset]:
+    """The fold for the methods of comparison, which take no NaN. A test row's hole gets the training mean."""
+    if np.isfinite(train.values).all() and np.isfinite(test.values).all():
+        return train, test
+    train = cleaned(thin(train, _COMPARED_ROWS), recipe)
+    return train, replace(
+        test, values=np.where(np.isfinite(test.values), test.values, train.values.mean(axis=0))
     )
 
 
@@ -166,8 +192,8 @@ def _sample(readings: Dataset) -> Dataset:
     if len(readings.label) <= _SCORED_ROWS:
         return readings
     label = encode(readings.label)[1]
-    chance = np.maximum(_SCORED_ROWS / len(label), 200 / np.bincount(label))[label]
-    return readings.take(np.random.default_rng(0).random(len(label)) < chance)
+    kept = np.maximum(_SCORED_ROWS / len(label), 200 / np.bincount(label))[label]
+    return readings.take(np.random.default_rng(0).random(len(label)) < kept)
 
 
 def _paper(train: Dataset, test: Dataset, recipe: Recipe) -> Texts:
@@ -213,9 +239,11 @@ def _split_in_words(folds: Folds, classes: tuple[str, ...], count: int) -> str:
 def _warnings(readings: Dataset, recipe: Recipe, folds: Folds, from_baselines: bool) -> tuple[str, ...]:
     classes, found = encode(readings.label)[0], []
     if from_baselines:
-        found.append("Nothing is labelled, so each unit's first readings are taken to be healthy.")
+        found.append(
+            f'Nothing is labelled "{NORMAL}", so the first readings of each unit are taken to be healthy.'
+        )
     if classes == (NORMAL,):
-        found.append("No fault is labelled: a unit that departs from its baseline is unknown, not diagnosed.")
+        found.append("No fault is labelled: a reading outside the healthy range is unknown, not diagnosed.")
     elif NORMAL not in classes:
         found.append(f'Nothing is labelled "{NORMAL}", so there is no health index and no healthy verdict.')
     if len(classes) > 1:
@@ -229,7 +257,8 @@ def _warnings(readings: Dataset, recipe: Recipe, folds: Folds, from_baselines: b
             f"Not learnt from, having a value far beyond the rest of their class: {len(glitches)} of "
             f"{len(readings.row)} snapshots, such as {first.unit[0]}/{first.file[0]}, row {first.row[0]}."
         )
-    constant = ", ".join(compress(readings.names, np.ptp(readings.values, axis=0) == 0))
+    unchanged = np.fmax.reduce(readings.values) == np.fmin.reduce(readings.values)
+    constant = ", ".join(compress(readings.names, unchanged))
     if constant and readings.kind == "snapshot":
         found.append(f"Never changed, so of no use in telling classes apart: {constant}.")
     return tuple(found)

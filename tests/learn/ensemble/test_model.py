@@ -7,7 +7,7 @@ import pytest
 
 from pumpflow.errors import PumpflowError
 from pumpflow.settings.learning import Recipe
-from tests.learn.fleets import SHIFTS, bearings, snapshots, texts, train, truth
+from tests.learn.fleets import SHIFTS, bearings, snapshots, train, truth
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +60,15 @@ def test_evidence_names_the_feature_its_direction_and_its_size(engines, pumps):
     assert pumps.diagnose(bearings(["whine"])).evidence[0].startswith("level near 76 Hz on x")
 
 
-def test_a_training_reading_is_its_own_nearest(engines, pumps):
-    assert engines.diagnose(snapshots(units=4)).nearest[83] == "hot-0/0.csv, row 3 (hot)"
-    assert pumps.diagnose(bearings(units=3)).nearest[4] == "inner-1/a.wav (inner)"
+def test_the_nearest_example_is_never_the_reading_itself(engines, pumps):
+    for model, old, index, name in (
+        (engines, snapshots(units=4), 83, "hot-0/0.csv, row 3 (hot)"),
+        (pumps, bearings(units=3), 4, "inner-1/a.wav (inner)"),
+    ):
+        assert model.diagnose(replace(old, file=old.file + ".copy")).nearest[index] == name
+        nearest = model.diagnose(old).nearest[index]
+        assert nearest != name
+        assert nearest.split()[-1] == name.split()[-1]
 
 
 def test_a_verdict_does_not_depend_on_the_rest_of_the_call(engines, pumps, monkeypatch):
@@ -88,20 +94,11 @@ def test_confidence_is_calibrated_where_classes_overlap():
         )
 
 
-def test_with_no_labelled_fault_a_unit_is_held_to_its_own_baseline():
-    fleet = snapshots(["normal"], units=12, rows=60, offset=10)
-    model, later = train(fleet.take(fleet.row < 30), from_baselines=True), fleet.take(fleet.row >= 30)
-    assert np.mean(model.diagnose(later).verdict == "normal") > 0.98
-    drifted = replace(later, values=later.values + SHIFTS["hot"])
-    found = model.diagnose(drifted)
-    assert set(found.verdict) == {"unknown"}
-    assert all(text.startswith("EGT") for text in found.evidence)
-    assert found.nearest[0].endswith("(baseline)")
-    # Against the whole fleet, whose units differ by more, such a drift is ordinary.
-    nameless = replace(drifted, unit=texts([""] * len(later.unit)))
-    assert np.mean(model.diagnose(nameless).verdict == "normal") > 0.8
-    own, all_units = model.healthy_range("normal-0"), model.healthy_range("")
-    assert (own.high - own.low).max() < 7 < (all_units.high - all_units.low).min()
+def test_baselines_stand_in_for_healthy_labels():
+    alone, beside = (train(snapshots(labels), from_baselines=True) for labels in (["normal"], SHIFTS))
+    new = snapshots(["normal", "hot"], units=1, rows=1, seed=1)
+    assert alone.diagnose(new).verdict.tolist() == ["normal", "unknown"]
+    assert [name.split()[-1] for name in beside.diagnose(new).nearest] == ["(baseline)", "(hot)"]
 
 
 def test_a_fleet_may_lack_a_healthy_class():
@@ -109,7 +106,7 @@ def test_a_fleet_may_lack_a_healthy_class():
     found = model.diagnose(snapshots(["hot", "normal"], units=1, rows=1, seed=1))
     assert found.verdict.tolist() == ["hot", "unknown"]
     assert np.isnan(found.health_index).all()
-    assert model.healthy_range("hot-0") is None
+    assert model.healthy is None
 
 
 def test_the_papers_model_ignores_amplitude():
@@ -119,9 +116,22 @@ def test_the_papers_model_ignores_amplitude():
     assert quiet.health_index == pytest.approx(loud.health_index)
 
 
-def test_other_features_are_refused(engines):
-    with pytest.raises(PumpflowError, match="not the ones"):
-        engines.diagnose(bearings())
+def test_columns_are_found_by_name(engines, pumps):
+    for model, new in ((engines, snapshots(seed=1)), (pumps, bearings(seed=1))):
+        values = np.column_stack([new.values[:, ::-1], np.full(len(new.row), np.nan)])
+        shuffled = replace(new, names=(*new.names[::-1], "extra"), values=values)
+        assert model.diagnose(shuffled).evidence.tolist() == model.diagnose(new).evidence.tolist()
+
+
+def test_a_model_needs_only_the_features_that_it_uses(engines, pumps):
+    new = bearings()
+    model = train(new, Recipe(recipe="paper"))
+    assert model.used == ("x__imf1_share", "x__imf2_share")
+    shares = replace(new, names=model.used, values=new.values[:, np.isin(new.names, model.used)])
+    assert model.diagnose(shares).verdict.tolist() == model.diagnose(new).verdict.tolist()
+    for other in (engines, pumps):
+        with pytest.raises(PumpflowError, match="needs features that are missing"):
+            other.diagnose(shares)
 
 
 def test_a_verdict_loads_no_learning_library():

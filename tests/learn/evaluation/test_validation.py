@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
@@ -53,11 +55,26 @@ def test_a_waveform_counts_once_and_a_class_of_one_is_not_scored():
     assert found.split == "Held out in 2 folds: whole units for inner, normal."
 
 
-def test_baselines_are_tested_within_their_units():
-    found = evaluate(snapshots(["normal"], files=2, offset=30), AUTO, from_baselines=True)
-    assert (found.held_out, found.score, found.study) == ("recordings", None, None)
-    assert found.false_alarms < 0.05
+def test_baselines_are_tested_on_other_units():
+    found = evaluate(snapshots(["normal"], units=5), AUTO, from_baselines=True)
+    assert (found.held_out, found.score, found.chance, found.study) == ("units", None, None, None)
+    assert (found.false_alarms < 0.05, found.false_faults) == (True, 0)
     assert "taken to be healthy" in found.warnings[0]
+
+
+@pytest.mark.parametrize(("units", "files"), [(2, 6), (1, 2), (1, 3)])
+def test_few_groups_that_are_all_right_beat_chance(units, files):
+    found = evaluate(snapshots(["normal", "hot"], units, files, rows=8), AUTO, comparisons=False)
+    assert 0.7 < found.chance < found.score == 1
+    assert found.precision == (1, 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scrambled_labels_do_not_beat_chance(seed):
+    fleet = snapshots(["normal", "hot"], units=2, files=6, rows=4)
+    labels = np.random.default_rng(seed).permutation(fleet.label[::4]).repeat(4)
+    found = evaluate(replace(fleet, label=labels), AUTO, comparisons=False)
+    assert found.score < found.chance
 
 
 def test_too_little_to_hold_out():
