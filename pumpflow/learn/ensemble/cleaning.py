@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats, Integers
+from pumpflow.learn.conditions import condition_columns
 from pumpflow.learn.dataset import Dataset
-from pumpflow.learn.ensemble.holes import complete
-from pumpflow.learn.ensemble.inputs import condition_columns
+from pumpflow.learn.holes import complete
 from pumpflow.learn.splitting import encode, means, members
 from pumpflow.settings.learning import Recipe
 
@@ -22,7 +22,7 @@ def cleaned(readings: Dataset, recipe: Recipe) -> Dataset:
     holes = ~np.isfinite(readings.values)
     if not holes.any():
         return readings
-    is_condition, label = condition_columns(readings, recipe), encode(readings.label)[1]
+    is_condition, label = condition_columns(readings.names, recipe.conditions), encode(readings.label)[1]
     # A row is of no use without its conditions or without any sensor, unless its class has no better rows.
     useful = ~holes[:, is_condition].any(axis=1) & ~holes[:, ~is_condition].all(axis=1)
     kept = useful | (np.bincount(label, useful) == 0)[label]

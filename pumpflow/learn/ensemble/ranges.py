@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats, Integers
-from pumpflow.learn.ensemble.holes import complete
 from pumpflow.learn.ensemble.metric import Metric
 from pumpflow.learn.estimators.kernels import squared_distances
+from pumpflow.learn.holes import complete
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from pumpflow.learn.ensemble.holes import complete
 from pumpflow.learn.evaluation.validation import evaluate
+from pumpflow.learn.holes import complete
 from pumpflow.settings.learning import Recipe
 from tests.learn.fleets import AUTO, SENSORS, snapshots, train
 

@@ -1,0 +1,1 @@
+"""Remaining life: learnt from lives that ended in failure, or extrapolated from a clear trend."""
