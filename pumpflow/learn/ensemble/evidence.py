@@ -1,12 +1,14 @@
-"""The features behind a verdict, in words."""
+"""The features behind a verdict, in words, and the labelled reading that is most like it."""
 
 from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pumpflow.arrays import Floats
+from pumpflow.arrays import Floats, Texts
+from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.ensemble.inputs import Inputs
+from pumpflow.learn.estimators.kernels import chunks
 from pumpflow.signal.features import in_words
 
 _MOST = 3
@@ -55,3 +57,28 @@ def with_missing(evidence: str, sensors: list[str], undecided: bool) -> str:
     if undecided:
         return f"{missing}, and the other sensors do not tell the classes apart; {evidence}"
     return f"{evidence}; {missing}"
+
+
+def nearest(white: Floats, readings: Dataset, examples: Floats, names: Texts) -> Texts:
+    """The name of the example that is nearest to each reading, other than the reading itself."""
+    origin, own = examples.mean(axis=0), places(readings)
+    # A reading's own squared length is the same for every example, so it is left out of the distances.
+    left = np.column_stack([white - origin, np.ones(len(white))]).astype(np.float32)
+    right = np.vstack([-2 * (examples - origin).T, np.sum((examples - origin) ** 2, axis=1)])
+    found = np.empty(len(white), object)
+    for rows in chunks(len(white), 4 * len(examples)):
+        squares = left[rows] @ right
+        best = squares.argmin(axis=1)
+        itself = np.fromiter(map(str.startswith, names[best], own[rows]), bool)
+        squares[itself, best[itself]] = np.inf
+        best[itself] = squares[itself].argmin(axis=1)
+        found[rows] = np.where(itself & (len(examples) == 1), "", names[best])
+    return found
+
+
+def places(readings: Dataset) -> list[str]:
+    """How the name of each row would begin if it were an example. Its label and a bracket complete it."""
+    rows = zip(readings.unit, readings.file, readings.row.tolist(), strict=True)
+    if readings.kind == "snapshot":
+        return [f"{unit}/{file}, row {row} (" for unit, file, row in rows]
+    return [f"{unit}/{file} (" for unit, file, _ in rows]

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.gaussians import fit_gaussians
 from pumpflow.learn.ensemble.inputs import Inputs
 from pumpflow.learn.ensemble.metric import fit_metric, spread_of
-from pumpflow.learn.ensemble.model import Member, View
 from pumpflow.learn.ensemble.plans import Plan
-from pumpflow.learn.estimators.fitted import Machines, Projection, Prototypes
+from pumpflow.learn.ensemble.views import Member, View
+from pumpflow.learn.estimators.fitted import Gaussians, Machines, Projection, Prototypes
 from pumpflow.learn.estimators.kernels import Kernel
 from pumpflow.learn.estimators.kpca import KPCA
 from pumpflow.learn.estimators.lssvm import LSSVM, class_targets
@@ -25,7 +26,6 @@ from pumpflow.settings.learning import Recipe
 _LANDMARKS = (200, 400)
 _PAPER_ROWS = 500
 """The most rows on which the papers' KPCA and search are run; their own experiments have 300 and 320."""
-_OTHER_AXES = 24
 
 
 @dataclass(frozen=True)
@@ -72,10 +72,15 @@ def fit_view(plan: Plan, sample: Sample, recipe: Recipe) -> View:
 def fit_member(view: View, sample: Sample, recipe: Recipe) -> Member:
     """The view's classifier, weighted so that a row's own class leads the others by 1 on average."""
     components, label = view(sample.x), sample.label
-    classifier: Prototypes | Machines
-    if view.classifier == "lssvm" and recipe.recipe == "auto" and not _given(recipe.lssvm):
+    classifier: Prototypes | Machines | Gaussians
+    if view.classifier == "gaussians":
+        classifier = fit_gaussians(components, label)
+    elif view.classifier == "logistic" or (
+        view.classifier == "lssvm" and recipe.recipe == "auto" and not _given(recipe.lssvm)
+    ):
         # KPCA has applied the kernel, so the machines are linear, and fold into its weights.
-        weights, offset = _linear_machines(components, label, view.penalty)
+        fit = _logistic if view.classifier == "logistic" else _linear_machines
+        weights, offset = fit(components, label, view.penalty)
         kpca, identity = view.kpca, np.eye(len(offset))
         view = replace(view, kpca=replace(kpca, weights=kpca.weights @ weights, offset=kpca.offset @ weights))
         components = components @ weights
@@ -97,7 +102,7 @@ def _discriminants(plan: Plan, sample: Sample, columns: Integers) -> tuple[Float
     shrinkage = max(plan.shrinkage, 0.1 * (x.shape[1] / len(x)) ** 3)
     metric = fit_metric(residuals, scale, shrinkage * (np.mean((residuals / scale) ** 2) or 1))
     between = np.linalg.svd(metric(centres - centre), full_matrices=False)[2][: len(centres) - 1].T
-    others = metric.axes[:, : _OTHER_AXES if plan.others or len(centres) == 1 else 0]
+    others = metric.axes[:, : plan.axes if plan.others or len(centres) == 1 else 0]
     directions = np.hstack([between, (plan.others or 1) * (others - between @ (between.T @ others))])
     scaling = metric.stretch(directions.T).T / metric.scale[:, None]
     if not scaling.size:  # one class, all of whose rows are the same
@@ -128,6 +133,18 @@ def _linear_machines(components: Floats, label: Integers, penalty: float) -> tup
     targets = class_targets(len(counts), "ovr")[label]
     ridge = Ridge(1 / penalty).fit(components, targets, counts.mean() / counts[label])
     return ridge.coef_.T, ridge.intercept_
+
+
+def _logistic(components: Floats, label: Integers, penalty: float) -> tuple[Floats, Floats]:
+    """The weights and biases of logistic regression. No class counts for more than twice the rarest."""
+    counts = np.bincount(label)
+    weights = np.minimum(2 * counts.min() / counts, 1)[label]
+    fitted = LogisticRegression(C=penalty, tol=1e-3, max_iter=1000).fit(
+        components, label, weights / weights.mean()
+    )
+    # With two classes, scikit-learn gives only the second one's log-odds.
+    to_classes = np.array([[-0.5, 0.5]]) if len(counts) == 2 else np.eye(len(counts))
+    return fitted.coef_.T @ to_classes, fitted.intercept_ @ to_classes
 
 
 def _given(options: Settings) -> dict[str, Any]:

@@ -22,6 +22,12 @@ class Metric:
     def __call__(self, x: Floats) -> Floats:
         return self.stretch(x / self.scale)
 
+    @property
+    def precision(self) -> Floats:
+        """The inverse of the scatter matrix."""
+        whitening = self(np.eye(len(self.scale)))
+        return whitening @ whitening.T
+
     def stretch(self, z: Floats) -> Floats:
         """The symmetric part of the map, for rows already scaled."""
         return z + (z @ self.axes * self.gains) @ self.axes.T

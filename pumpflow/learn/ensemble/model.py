@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from itertools import compress, pairwise
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.dataset import Dataset
-from pumpflow.learn.ensemble.evidence import explain, with_missing
+from pumpflow.learn.ensemble.evidence import explain, nearest, with_missing
 from pumpflow.learn.ensemble.inputs import Inputs
-from pumpflow.learn.ensemble.ranges import Ranges, softmax
-from pumpflow.learn.estimators.fitted import Machines, Projection, Prototypes
-from pumpflow.learn.estimators.kernels import chunks, squared_distances
+from pumpflow.learn.ensemble.proof import Proof, lead
+from pumpflow.learn.ensemble.ranges import Ranges
+from pumpflow.learn.ensemble.views import Member
+from pumpflow.learn.estimators.fitted import softmax
+from pumpflow.learn.estimators.kernels import chunks
 from pumpflow.settings.base import NORMAL, UNKNOWN
 
 _CHUNK_VALUES = 2**20
@@ -27,16 +29,16 @@ _MOST_DISSENT = 0.1
 _DISTINCT = 0.8
 """A match is distinct when its class is at most this share of the next nearest class's distance away."""
 
-Classifier = Literal["means", "lvq", "lssvm"]
-"""The first is a prototype at each class's mean: where LVQ with one prototype starts."""
-
 
 @dataclass(frozen=True)
 class Verdicts:
     """An entry for each reading, in order."""
 
     verdict: Texts
-    """`best_match`, or "unknown" for a reading outside the range of that class."""
+    """`best_match`, or "unknown" for a reading outside the range of that class.
+
+    A snapshot that matches a fault too weakly is "normal" inside the healthy range, and "unknown" outside it.
+    """
     best_match: Texts
     confidence: Floats
     """The chance that `best_match` is right, as calibrated on held-out readings; less outside its range."""
@@ -66,38 +68,6 @@ class HealthyRange:
 
 
 @dataclass(frozen=True)
-class View:
-    """Some of the inputs, scaled and projected by KPCA."""
-
-    name: str
-    columns: Integers
-    centre: Floats
-    scaling: Floats
-    """Shape (columns, coordinates)."""
-    kpca: Projection
-    contributions: Floats
-    """Each kept component's share of the kernel's whole spectrum."""
-    classifier: Classifier
-    """What is to be fitted on the components."""
-    penalty: float
-
-    def __call__(self, x: Floats) -> Floats:
-        return self.kpca.transform((x[:, self.columns] - self.centre) @ self.scaling)
-
-
-@dataclass(frozen=True)
-class Member:
-    """A classifier on a view, which may be cut down to what it needs. A model adds up its members' scores."""
-
-    view: View
-    classifier: Prototypes | Machines
-    weight: float
-
-    def __call__(self, x: Floats) -> Floats:
-        return self.weight * self.classifier.scores(self.view(x))
-
-
-@dataclass(frozen=True)
 class Model:
     """Everything between a reading's features and its verdict."""
 
@@ -113,6 +83,8 @@ class Model:
     examples: Floats
     """Labelled readings, whitened by the metric of `ranges`."""
     example_names: Texts
+    proof: Proof | None = None
+    """What a snapshot must show before it is given a fault's name."""
 
     @property
     def used(self) -> tuple[str, ...]:
@@ -138,6 +110,17 @@ class Model:
         ]
         return Verdicts.joined(parts)
 
+    def lone_sensors(self, x: Floats, margin: float) -> Integers:
+        """For each row of inputs, the one sensor without which the row would pass as healthy; or -1."""
+        normal = self.classes.index(NORMAL)
+        sensor, mended = self.ranges.mend(x, normal)
+        rows = np.flatnonzero(sensor >= 0)
+        inside = self.ranges.locate(mended[rows], np.full(len(rows), normal))[0] <= 1
+        sensor[rows[~inside]] = -1
+        rows = rows[inside]
+        sensor[rows[lead(self._scores(mended[rows]), normal) > margin]] = -1
+        return sensor
+
     def _select(self, readings: Dataset) -> Dataset:
         """The readings with the model's columns, in the model's order. An absent column is NaN."""
         if readings.names == self.names:
@@ -159,7 +142,7 @@ class Model:
     def _match(self, x: Floats, holes: NDArray[np.bool_]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         """The rows with their holes filled in, their scores, and whether the holes leave the class open.
 
-        A row is filled in once for each class, as that class would have it. The scores are averaged over
+        A row is filled in as each class would have it. The scores are averaged over
         those fillings, each weighted by how well the sensors that are present fit its class.
         """
         gappy, undecided = np.any(holes, axis=1), np.asarray(holes.all(axis=1))
@@ -167,7 +150,7 @@ class Model:
             return x, self._scores(x), undecided
         scores = np.empty((len(x), len(self.classes)))
         scores[~gappy] = self._scores(x[~gappy])
-        for part in chunks(gappy.sum(), len(self.classes) * x.shape[1]):
+        for part in chunks(gappy.sum(), 2 * len(self.classes) * x.shape[1]):
             rows = np.flatnonzero(gappy)[part]
             fillings, weights = self.ranges.fillings(x[rows], holes[rows])
             chances, likely = np.zeros((*weights.shape, len(self.classes))), weights > _UNLIKELY
@@ -175,7 +158,9 @@ class Model:
             scores[rows] = np.log(np.vecmat(weights, chances) + 1e-300)
             best = scores[rows].argmax(axis=1)
             undecided[rows] |= np.vecdot(weights, chances.argmax(axis=2) != best[:, None]) > _MOST_DISSENT
-            x[rows] = fillings[np.arange(len(rows)), best]
+            x[rows] = fillings.reshape(len(rows), 2, len(self.classes), -1)[
+                np.arange(len(rows)), :, best
+            ].mean(1)
         return x, scores, undecided
 
     def _judge(self, readings: Dataset, in_words: bool) -> Verdicts:
@@ -185,48 +170,65 @@ class Model:
         scores, undecided, holes = readings.pool(scores), undecided[first], holes[first]
         best = scores.argmax(axis=1)
         best_match = np.array(self.classes, object)[best]
+        is_fault, blind = best_match != NORMAL, np.asarray(holes.all(axis=1))
         distance, departure = self._locate(readings, x, best)
-        if self.inputs.in_decibels:
-            # A fault's range allows for loads never seen, but not to a reading that is as like another class.
-            ambiguity = readings.pool(self.ranges.ambiguity(x, readings.unpool(best)))
-            distance *= np.where(best_match == NORMAL, 1, np.maximum(ambiguity / _DISTINCT, 1))
         health, from_healthy = np.full(len(best), np.nan), None
         if NORMAL in self.classes:
-            health, from_healthy = self._locate(readings, x, np.full_like(best, self.classes.index(NORMAL)))
-        # In conditions never seen, what looks like a fault may be an error of the model of healthy behaviour.
-        unseen = self.inputs.extrapolates(readings.values[first]) & ((best_match != NORMAL) | (distance > 1))
-        health[holes.all(axis=1)] = np.nan
-        unknown = unseen | undecided | ~(distance <= 1)
-        verdict = np.where(unknown, UNKNOWN, best_match)
+            health, from_healthy = distance.copy(), departure.copy()
+            rows = readings.unpool(is_fault)
+            normal = np.full(np.count_nonzero(is_fault), self.classes.index(NORMAL))
+            health[is_fault], from_healthy[is_fault] = self._locate(readings.take(rows), x[rows], normal)
+            health[blind] = np.nan
+        if self.inputs.in_decibels:
+            # A fault's range is wide, to allow for new loads. It narrows when another class is nearly as close.
+            ambiguity = readings.pool(self.ranges.ambiguity(x, readings.unpool(best)))
+            distance *= np.where(is_fault, np.maximum(ambiguity / _DISTINCT, 1), 1)
 
-        # The match is made as if classes were equally common; the chance that it is right is not.
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True)) * self.shares
-        confidence = odds[np.arange(len(best)), best] / odds.sum(axis=1) / np.maximum(distance, 1) ** 2
+        # In conditions never seen, what looks like a fault may be an error of the model of healthy behaviour.
+        unseen = self.inputs.extrapolates(readings.values[first]) & (is_fault | (distance > 1))
+        verdict, notes = np.where(distance <= 1, best_match, UNKNOWN), np.full(len(best), "", object)
+        if self.proof and from_healthy is not None:
+            shifted = is_fault & (distance > 1) & self.ranges.shifted(departure, best, distance)
+            verdict[shifted], notes[shifted] = best_match[shifted], "; other sensors are at unfamiliar levels"
+            distance[shifted] **= 0.25  # such a shift lowers the confidence only a little
+            weak = is_fault & (lead(scores, self.classes.index(NORMAL)) <= self.proof.margin)
+            verdict[weak] = np.where(health[weak] <= 1, NORMAL, UNKNOWN)
+            notes[weak] = "; too little evidence to name " + best_match[weak]
+            rows = np.flatnonzero(is_fault & ~weak)
+            sensor = self.lone_sensors(x[rows], self.proof.margin)
+            lone = (sensor >= 0) & ~self.proof.alone[sensor]
+            verdict[rows[lone]] = UNKNOWN
+            notes[rows[lone]] = [f"; healthy but for {self.inputs.names[i]}" for i in sensor[lone]]
+        verdict[unseen | undecided] = UNKNOWN
+
+        # The match treats all classes as equally common. The chance that it is right uses their true shares.
+        chances = softmax(scores + np.log(self.shares))
+        confidence = chances[np.arange(len(best)), best] / np.maximum(distance, 1) ** 2
         if len(self.classes) == 1:
-            confidence = 1 / (1 + distance**4)  # with no rival to weigh, an even chance at the edge
-        confidence[holes.all(axis=1)] = 0
+            confidence = 1 / (1 + distance**4)  # with no other class to compare, it is one half at the edge
+        confidence[blind] = 0
         if not in_words:
             blank = np.full(len(best), "", object)
             return Verdicts(verdict, best_match, confidence, health, blank, blank)
 
-        x, centres, used = readings.pool(x), self.ranges.centres, set(self.used)
+        x, centres, unknown = readings.pool(x), self.ranges.centres, verdict == UNKNOWN
         if from_healthy is None:
             origin, against = centres.mean(axis=0), np.where(unknown, best_match, "the classes' mean")
             departure = np.where(unknown[:, None], departure, x - origin)
         else:
             origin, against = centres[self.classes.index(NORMAL)], np.full(len(best), "healthy", object)
             departure = from_healthy
-        signature = (centres[best] - origin) * ~unknown[:, None]
+        signature = (centres[best] - origin) * (verdict == best_match)[:, None]
         departure[holes] = 0  # a value that was filled in is no evidence
         evidence = explain(self.inputs, departure, signature, self.ranges.spread, against, verdict == NORMAL)
+        evidence += notes
         evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
+        used = np.isin(self.names, self.used)
         for row in np.flatnonzero(holes.any(axis=1)):
-            absent = compress(self.names, ~np.isfinite(readings.values[first[row]]))
-            said = "" if holes[row].all() else evidence[row]
-            evidence[row] = with_missing(said, [name for name in absent if name in used], undecided[row])
-        return Verdicts(
-            verdict, best_match, confidence, health, evidence, self._nearest(x, readings.take(first))
-        )
+            absent = list(compress(self.names, used & ~np.isfinite(readings.values[first[row]])))
+            evidence[row] = with_missing("" if blind[row] else evidence[row], absent, undecided[row])
+        near = nearest(self.ranges.metric(x), readings.take(first), self.examples, self.example_names)
+        return Verdicts(verdict, best_match, confidence, health, evidence, near)
 
     def _locate(self, readings: Dataset, x: Floats, label: Integers) -> tuple[Floats, Floats]:
         """Each reading's distance from the range of its `label`, and its departure."""
@@ -241,24 +243,3 @@ class Model:
             mean[bursts] = readings.pool(distance * far)[bursts] / share[bursts] / _BURST
             departure[bursts] = readings.pool((x - typical) * far[:, None])[bursts] / share[bursts, None]
         return mean, departure
-
-    def _nearest(self, x: Floats, readings: Dataset) -> Texts:
-        """The name of the example that is nearest to each reading, other than the reading itself."""
-        white, own = self.ranges.metric(x), places(readings)
-        found = np.empty(len(x), object)
-        for rows in chunks(len(x), len(self.examples)):
-            squares = squared_distances(white[rows], self.examples)
-            best = squares.argmin(axis=1)
-            itself = np.fromiter(map(str.startswith, self.example_names[best], own[rows]), bool)
-            squares[itself, best[itself]] = np.inf
-            best[itself] = squares[itself].argmin(axis=1)
-            found[rows] = np.where(itself & (len(self.examples) == 1), "", self.example_names[best])
-        return found
-
-
-def places(readings: Dataset) -> list[str]:
-    """How the name of each row would begin if it were an example. Its label and a bracket complete it."""
-    rows = zip(readings.unit, readings.file, readings.row.tolist(), strict=True)
-    if readings.kind == "snapshot":
-        return [f"{unit}/{file}, row {row} (" for unit, file, row in rows]
-    return [f"{unit}/{file} (" for unit, file, _ in rows]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pumpflow.arrays import Floats
-from pumpflow.learn.ensemble.model import Classifier
+from pumpflow.learn.ensemble.views import Classifier
 from pumpflow.settings.base import Kind
 from pumpflow.settings.learning import Recipe
 from pumpflow.settings.steps import LVQOptions
@@ -31,6 +31,8 @@ class Plan:
     """Whether to whiten by the scatter within each unit instead."""
     others: float = 0.0
     """The weight of the directions in which the classes' means do not differ."""
+    axes: int = 24
+    """The most of those directions that are kept, the widest first."""
     gamma: float | None = None
     """The RBF kernel's, against the total variance; None for the linear kernel."""
     penalty: float = 3.0
@@ -76,6 +78,10 @@ _SNAPSHOT = (
     Plan("partly whitened sensors", None, "lssvm", shrinkage=1e-2, others=0.6, gamma=1),
     Plan("scaled sensors", None, "lssvm", shrinkage=3, others=1, gamma=0.5),
     Plan("whitened sensors", None, "means", prior=0.3, shrinkage=1e-6),
+    # A sticking valve or an unsteady supply shows as more scatter, and leaves the mean where it was.
+    Plan("whitened sensors", None, "gaussians", prior=0.5, shrinkage=1e-6, others=1, axes=64),
+    # Where early wear overlaps with health, least squares lets rows far from the border tilt it.
+    Plan("partly whitened sensors", None, "logistic", prior=5, shrinkage=1e-2, others=1, penalty=10),
 )
 
 
@@ -87,6 +93,9 @@ def plans(kind: Kind, recipe: Recipe) -> tuple[Plan, ...]:
         return (Plan("sensors scaled to [0, 1]", None, recipe.classifier or "lssvm"),)
     prototypes: Classifier = "means" if recipe.lvq == LVQOptions() else "lvq"
     return tuple(
-        replace(plan, classifier=recipe.classifier or (prototypes if plan.classifier == "means" else "lssvm"))
+        replace(
+            plan,
+            classifier=recipe.classifier or (prototypes if plan.classifier == "means" else plan.classifier),
+        )
         for plan in (_VIBRATION if kind == "vibration" else _SNAPSHOT)
     )

@@ -7,8 +7,15 @@ from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.ensemble.metric import Metric
+from pumpflow.learn.estimators.fitted import softmax
 from pumpflow.learn.estimators.kernels import squared_distances
 from pumpflow.learn.holes import complete
+
+_ODD = 2.5
+"""A sensor is odd if it lies this many standard deviations from what the other sensors imply."""
+_FURTHEST_SHIFT, _LEAST_GAP, _MOST_DRIFT = 5, 6, 0.35
+"""A harmless shift is at most that many ranges long. Its class lies that many standard deviations from every
+other, and the shift covers at most that share of the gap."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +51,41 @@ class Ranges:
         return distance / self.limits[owner], nearest
 
     def fillings(self, x: Floats, holes: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        """Each row as each class would fill its holes, (rows, classes, inputs), and the chance of each class.
+        """Each row as each class might fill its holes, (rows, 2 × classes, inputs), and each filling's chance.
 
-        The chances come from the inputs that are present, with all classes taken as equally common.
+        Every class gives a high filling and then a low one, since a fault may show as scatter in the sensor
+        that is missing. The chances come from the other inputs, with all classes taken as equally common.
         """
-        whitening = self.metric(np.eye(x.shape[1]))
-        residuals = complete(x[:, None] - self.centres, holes, whitening @ whitening.T)
-        return residuals + self.centres, softmax(-0.5 * np.sum((residuals @ whitening) ** 2, axis=2))
+        precision, centres, counts = self.metric.precision, self.centres, np.diff(self.starts)
+        residuals = complete(x[:, None] - centres, holes, precision)
+        chances = softmax(-0.5 * np.vecdot(residuals @ precision, residuals))
+        unexplained = (self.points - centres.repeat(counts, axis=0)) @ precision / precision.diagonal()
+        scatter = holes[:, None] * np.sqrt(
+            np.add.reduceat(unexplained**2, self.starts[:-1]) / counts[:, None]
+        )
+        likeliest = residuals + centres
+        return np.hstack([likeliest + scatter, likeliest - scatter]), np.tile(chances / 2, 2)
+
+    def mend(self, x: Floats, owner: int) -> tuple[Integers, Floats]:
+        """Each row's oddest input for the class, or -1; and the row with what the others imply in its place."""
+        precision, rows = self.metric.precision, np.arange(len(x))
+        pull = (x - self.locate(x, np.full(len(x), owner))[1]) @ precision
+        oddness = np.abs(pull) / np.sqrt(precision.diagonal())
+        oddest, mended = oddness.argmax(axis=1), x.copy()
+        mended[rows, oddest] -= pull[rows, oddest] / precision.diagonal()[oddest]
+        return np.where(oddness[rows, oddest] > _ODD, oddest, -1), mended
+
+    def shifted(self, departure: Floats, owner: Integers, distance: Floats) -> NDArray[np.bool_]:
+        """Which rows have left their class only in directions that do not tell the classes apart."""
+        centres = self.metric(self.centres)
+        gaps = np.linalg.norm(centres[:, None] - centres, axis=2) ** 2
+        np.fill_diagonal(gaps, np.inf)
+        along = self.metric(departure) @ (centres - centres[0]).T
+        drift = np.abs(along - np.take_along_axis(along, owner[:, None], axis=1)) / np.maximum(
+            gaps[owner], 1e-12
+        )
+        distinct = (gaps.min(axis=1) >= _LEAST_GAP**2)[owner]
+        return distinct & (drift.max(axis=1) <= _MOST_DRIFT) & (distance <= _FURTHEST_SHIFT)
 
     def ambiguity(self, x: Floats, owner: Integers) -> Floats:
         """Each row's distance from its owner over that from the nearest other owner."""
@@ -58,9 +93,3 @@ class Ranges:
         squares = np.maximum(np.minimum.reduceat(squares, self.starts[:-1], axis=1), 1e-12)
         own = np.arange(len(self.owners)) == owner[:, None]
         return np.sqrt(squares[own] / squares.min(axis=1, where=~own, initial=np.inf))
-
-
-def softmax(scores: Floats) -> Floats:
-    """Each row's log-likelihoods as probabilities. SciPy has this too, but a verdict must not load SciPy."""
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)

@@ -9,21 +9,34 @@ from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.ensemble.inputs import fit_inputs
 from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
 from pumpflow.learn.ensemble.plans import Plan
+from pumpflow.learn.ensemble.proof import lead
 from pumpflow.learn.splitting import Folds, encode, make_folds, means
+from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
 
-_DISTRUST = 5
+_POWER, _MOST_POWER, _GROUPS_A_POWER = 5, 20, 3
+_FALSE_FAULTS = 0.03
+"""The share of held-out healthy snapshots that may be given a fault's name."""
+_MOST_MARGIN = np.log(50)
+"""Odds of 50 to 1 are always enough, so that a faulty unit that was taken for healthy cannot silence a fault."""
 _LEAST_WEIGHT = 0.03
 
 
-def select(readings: Dataset, plans: tuple[Plan, ...], recipe: Recipe) -> tuple[Floats, float]:
-    """The plans' weights, which sum to 1, and the factor that calibrates their weighted scores."""
-    folds = make_folds(readings, 3)
+def select(readings: Dataset, plans: tuple[Plan, ...], recipe: Recipe) -> tuple[Floats, float, float]:
+    """The plans' weights, the factor that calibrates their weighted scores, and the lead that a fault needs."""
+    folds, (classes, label) = make_folds(readings, 3), encode(readings.label)
     scores, rows = held_out_scores(readings, folds, plans, recipe)
-    truth, groups = encode(readings.label)[1][rows], len(np.unique(folds.group[rows]))
-    weights = weigh(scores, truth, plans, groups)
-    trials = max(len(np.unique(readings.reading[rows])), groups)
-    return weights, sharpness(np.tensordot(weights, scores, 1), truth, trials)
+    truth, groups = label[rows], len(np.unique(folds.group[rows]))
+    # Many groups measure the errors well enough to trust smaller differences between them.
+    power = np.clip(groups / _GROUPS_A_POWER, _POWER, _MOST_POWER) if readings.kind == "snapshot" else _POWER
+    weights = weigh(scores, truth, plans, groups, power)
+    combined = np.tensordot(weights, scores, 1)
+    factor = sharpness(combined, truth, max(len(np.unique(readings.reading[rows])), groups))
+    healthy, margin = readings.label[rows] == NORMAL, 0.0
+    if healthy.any():
+        leads = lead(factor * combined[healthy], classes.index(NORMAL))
+        margin = float(np.quantile(leads, 1 - _FALSE_FAULTS))
+    return weights, factor, float(min(margin, _MOST_MARGIN))
 
 
 def held_out_scores(
@@ -42,7 +55,7 @@ def held_out_scores(
     return scores[:, rows], rows
 
 
-def weigh(scores: Floats, label: Integers, plans: tuple[Plan, ...], groups: int) -> Floats:
+def weigh(scores: Floats, label: Integers, plans: tuple[Plan, ...], groups: int, power: float) -> Floats:
     """The members' weights, which sum to 1: each prior over a power of its held-out error, classes alike.
 
     Half a group is added to every error, so that few groups, or a test that all pass, leave the priors be.
@@ -52,7 +65,7 @@ def weigh(scores: Floats, label: Integers, plans: tuple[Plan, ...], groups: int)
     if len(label):
         wrong = (scores.argmax(axis=2) != label).T
         errors = means(wrong, np.unique(label, return_inverse=True)[1]).mean(axis=0)
-        weights /= (errors + 0.5 / groups) ** _DISTRUST
+        weights /= (errors + 0.5 / groups) ** power
     weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
     return least + (1 - least.sum()) * weights / weights.sum()
 

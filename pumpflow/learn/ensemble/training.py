@@ -4,16 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pumpflow.arrays import Floats, Texts
+from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.ensemble.cleaning import cleaned
+from pumpflow.learn.ensemble.evidence import places
 from pumpflow.learn.ensemble.inputs import Inputs, fit_inputs
 from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
-from pumpflow.learn.ensemble.model import HealthyRange, Model, View, places
+from pumpflow.learn.ensemble.model import HealthyRange, Model
 from pumpflow.learn.ensemble.novelty import fit_ranges
 from pumpflow.learn.ensemble.plans import plans
+from pumpflow.learn.ensemble.proof import Proof
 from pumpflow.learn.ensemble.selection import select
+from pumpflow.learn.ensemble.views import View
 from pumpflow.learn.splitting import encode, spread, thin
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
@@ -23,7 +26,14 @@ _MOST_ROWS = 20_000
 _SELECTION_ROWS = 1500
 _RANGE_ROWS = 5000
 _EXAMPLES = 2000
-_CLASSIFIERS = {"means": "a prototype at each class's mean", "lvq": "LVQ", "lssvm": "LS-SVM"}
+_OFTEN_ALONE = 0.1
+_CLASSIFIERS = {
+    "means": "a prototype at each class's mean",
+    "lvq": "LVQ",
+    "lssvm": "LS-SVM",
+    "gaussians": "a Gaussian for each class",
+    "logistic": "logistic regression",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,8 @@ class Projections:
     """They sum to 1."""
     sharpness: float
     """What calibrates the weighted scores."""
+    margin: float = 0.0
+    """The lead over "normal" that a fault needs to be a snapshot's verdict."""
 
     def transform(self, readings: Dataset) -> Floats:
         """The rows' components in the view with the largest weight. They are NaN where a sensor is missing."""
@@ -69,12 +81,12 @@ def fit_projection(readings: Dataset, recipe: Recipe) -> Projections:
     inputs = fit_inputs(readings, recipe)
     sample, candidates = Sample.of(readings, inputs), plans(readings.kind, recipe)
     weights: Floats = np.ones(1)
-    factor = 1.0
+    factor, margin = 1.0, 0.0
     if sample.label.any():
-        weights, factor = select(thin(readings, _SELECTION_ROWS), candidates, recipe)
+        weights, factor, margin = select(thin(readings, _SELECTION_ROWS), candidates, recipe)
     kept = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     return Projections(
-        inputs, tuple(fit_view(candidates[i], sample, recipe) for i in kept), weights[kept], factor
+        inputs, tuple(fit_view(candidates[i], sample, recipe) for i in kept), weights[kept], factor, margin
     )
 
 
@@ -101,7 +113,7 @@ def fit_model(
         healthy = HealthyRange(readings.names, low, high)
     first = readings.starts()
     chosen = spread(sample.label[first], _EXAMPLES)
-    return Model(
+    model = Model(
         names=readings.names,
         classes=classes,
         inputs=projections.inputs,
@@ -112,6 +124,17 @@ def fit_model(
         examples=ranges.metric(readings.pool(sample.x)[chosen]).astype(np.float32),
         example_names=_example_names(readings.take(first[chosen]), from_baselines),
     )
+    if readings.kind == "snapshot" and len(classes) > 1 and NORMAL in classes:
+        return _with_proof(model, projections.margin, sample.x[chosen], sample.label[chosen])
+    return model
+
+
+def _with_proof(model: Model, margin: float, x: Floats, label: Integers) -> Model:
+    """The model with its `Proof`, which notes the faults that really show in a single sensor."""
+    counts = np.zeros((len(model.classes), x.shape[1] + 1))  # the last column counts rows with no lone sensor
+    np.add.at(counts, (label, model.lone_sensors(x, margin)), 1)
+    often = counts[:, :-1] > _OFTEN_ALONE * counts.sum(axis=1, keepdims=True)
+    return replace(model, proof=Proof(margin, often[np.array(model.classes) != NORMAL].any(axis=0)))
 
 
 def _example_names(examples: Dataset, from_baselines: bool) -> Texts:

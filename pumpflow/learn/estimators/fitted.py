@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from pumpflow.arrays import Floats
 from pumpflow.learn.estimators.kernels import Kernel, chunks, squared_distances
 
+_LEAST_CHANCE = 1e-2
+
 
 @dataclass(frozen=True)
 class Projection:
@@ -63,6 +65,35 @@ class Machines:
         """Shape (rows, classes); the largest in a row is the prediction."""
         outputs = self.outputs.transform(X)
         return cascade_scores(outputs) if self.cascade else outputs
+
+
+@dataclass(frozen=True)
+class Gaussians:
+    """A Gaussian for each class, with its own scatter (quadratic discriminant analysis)."""
+
+    centres: Floats
+    """Shape (classes, features)."""
+    whitenings: Floats
+    """Shape (classes, features, features). Each maps its class's scatter to the identity."""
+    log_densities: Floats
+    """Each class's at its centre."""
+
+    def scores(self, X: Floats) -> Floats:
+        """Shape (rows, classes): the logarithm of each class's chance, bounded below.
+
+        Real tails are heavier than a Gaussian's, so without the bound this would outvote any other member.
+        """
+        result = np.empty((len(X), len(self.centres)))
+        for rows in chunks(len(X), self.centres.size):
+            white = (X[rows] - self.centres[:, None]) @ self.whitenings
+            result[rows] = self.log_densities - np.vecdot(white, white).T / 2
+        return np.log(softmax(result) + _LEAST_CHANCE)
+
+
+def softmax(scores: Floats) -> Floats:
+    """Each row's log-likelihoods as probabilities. SciPy has this too, but a verdict must not load SciPy."""
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
 
 
 def cascade_scores(outputs: Floats) -> Floats:

@@ -83,7 +83,7 @@ def fit_life(lives: Sequence[Life], names: Sequence[str], conditions: Sequence[s
     ]
     lengths = [one.length for one in samples if one.length is not None]
     # Every new unit has about the shortest life ahead of it, so its sensors say little of what lies beyond.
-    horizon = float(np.clip(min(lengths), 0.5, 0.7))
+    horizon = float(np.clip(min(lengths), 0.5, 0.65))
     networks = tuple(
         _fit_network([one for one in samples if one.fold != fold], horizon, fold)
         for fold in sorted(set(folds.values()))
