@@ -11,7 +11,7 @@ from pumpflow.settings.base import Kind
 
 @dataclass(frozen=True)
 class Dataset:
-    """A row a window or snapshot, all finite: by unit, and in time order within a unit.
+    """One row for each window or snapshot, sorted by unit and then by time.
 
     A *reading* is what gets one verdict: a waveform's windows together, or one snapshot.
     """
@@ -20,9 +20,9 @@ class Dataset:
     names: tuple[str, ...]
     """The features' names; for a snapshot fleet, the sensors'."""
     values: NDArray[np.floating]
-    """Shape (rows, features)."""
+    """Shape (rows, features). In a snapshot, NaN is a missing sensor."""
     reading: NDArray[np.integer]
-    """Never decreasing; rows with one number share a verdict."""
+    """The number of the reading that each row belongs to. It never decreases."""
     unit: NDArray[np.object_]
     """Empty text where the unit is not known."""
     file: NDArray[np.object_]
@@ -33,7 +33,7 @@ class Dataset:
     """Empty text where there is none."""
 
     def take(self, rows: NDArray[np.integer] | NDArray[np.bool_] | slice) -> Self:
-        """The given rows alone."""
+        """A dataset of only the given rows."""
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[2:]})
 
     def starts(self) -> NDArray[np.intp]:

@@ -1,4 +1,4 @@
-"""Folds that keep near copies on one side: whole units, else whole recordings, else blocks of time."""
+"""Folds for cross-validation. Similar rows are held out together: by unit, recording or block of time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from pumpflow.arrays import Integers
 from pumpflow.learn.dataset import Dataset
 
 LEVELS = ("units", "recordings", "blocks of time")
-"""What can be held out, the most telling first."""
+"""What can be held out, from the strictest test to the weakest."""
 UNITS, RECORDINGS, BLOCKS, NOTHING = range(4)
 
 
@@ -39,7 +39,7 @@ def encode(texts: NDArray[np.object_]) -> tuple[tuple[str, ...], Integers]:
 
 
 def make_folds(readings: Dataset, most: int = 5) -> Folds:
-    """At most `most` folds, each class split at the most telling level at which it has two groups."""
+    """At most `most` folds, with each class split at the strictest level at which it has two groups."""
     classes, label = encode(readings.label)
     unit, recording = encode(readings.unit)[1], recordings(readings)
     counts = np.stack([groups_a_class(g, label) for g in (unit, recording)] + [np.bincount(label)])
@@ -84,7 +84,7 @@ def thin(readings: Dataset, most: int) -> Dataset:
 
 
 def spread(label: Integers, most: int) -> Integers:
-    """The rows that `thin` keeps, from their classes' numbers."""
+    """The indices of the rows that `thin` keeps, given each row's class number."""
     if len(label) <= most:
         return np.arange(len(label))
     ordered = np.sort(np.bincount(label))

@@ -33,7 +33,7 @@ def cleaned(readings: Dataset, recipe: Recipe) -> Dataset:
 
 
 def wild(readings: Dataset, recipe: Recipe) -> NDArray[np.bool_]:
-    """The snapshots that `auto` does not learn from: one glitch of 9999 would pass for its sensor's noise.
+    """The snapshots that `auto` leaves out, because a glitch such as 9999 would be learnt as noise.
 
     A value is wild if it lies ten times the span of the middle 96 % of its class outside that span.
     """
@@ -46,13 +46,13 @@ def wild(readings: Dataset, recipe: Recipe) -> NDArray[np.bool_]:
                 low, high = np.sort(values, axis=0)[[tail, -1 - tail]]
                 reach = 10 * np.where(high > low, high - low, 1e-2 * np.abs(high))
                 outside = ((values < low - reach) | (values > high + reach)).any(axis=1)
-                found[rows] = outside & (outside.mean() <= 0.1)  # more than that is how the class behaves
+                found[rows] = outside & (outside.mean() <= 0.1)  # more are not glitches
                 found[rows] |= _sentinels(values)
     return found
 
 
 def _sentinels(values: Floats) -> NDArray[np.bool_]:
-    """The rows in which a sensor has the one value that lies far from all its others, however often it does."""
+    """The rows that hold an error code: one value, such as -999, far from all of a sensor's other values."""
     low, high = np.quantile(values, [0.25, 0.75], axis=0)
     far = (high > low) & (np.abs(values - (low + high) / 2) > 20 * (high - low))
     alike = values.max(axis=0, where=far, initial=-np.inf) == values.min(axis=0, where=far, initial=np.inf)

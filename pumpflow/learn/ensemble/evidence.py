@@ -24,8 +24,8 @@ def explain(
 ) -> NDArray[np.object_]:
     """Each reading's largest departures from a reference, measured in `spread` and named in `against`.
 
-    Where a reading has a `signature`, its class's own departure, only what the two share counts. A `healthy`
-    reading gets only its largest.
+    A `signature` is the typical departure of the reading's class. Where there is one, a departure counts only
+    as far as it agrees with the signature. For a `healthy` reading, only the largest departure is given.
     """
     shared = np.clip(departure * np.sign(signature), 0, np.abs(signature))
     weight = np.where(shared.any(axis=1, keepdims=True), shared, np.abs(departure)) / spread

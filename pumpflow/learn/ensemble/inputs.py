@@ -23,7 +23,7 @@ class Inputs:
     names: tuple[str, ...]
     columns: Integers
     in_decibels: bool
-    """Whether they are levels of vibration, in which a step has a size that is known beforehand."""
+    """Whether they are vibration levels in decibels, so that all inputs share one known scale."""
     ratios: NDArray[np.bool_]
     """Which of them are first brought to decibels."""
     conditions: Conditions | None

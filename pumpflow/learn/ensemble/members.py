@@ -23,6 +23,8 @@ from pumpflow.learn.splitting import encode, means, spread
 from pumpflow.settings.base import Settings
 from pumpflow.settings.learning import Recipe
 
+_SLACK = 2
+"""A class of snapshots counts for at most this many times as much as the rarest class."""
 _LANDMARKS = (200, 400)
 _PAPER_ROWS = 500
 """The most rows on which the papers' KPCA and search are run; their own experiments have 300 and 320."""
@@ -36,13 +38,17 @@ class Sample:
     x: Floats
     label: Integers
     source: Integers
-    """One number for the rows of one class on one unit."""
+    """A number that is shared by the rows with the same class and the same unit."""
+    weights: Floats
+    """Each row's weight in a linear classifier. They average 1, and even out the classes."""
 
     @classmethod
     def of(cls, readings: Dataset, inputs: Inputs) -> Self:
         classes, label = encode(readings.label)
         source = np.unique(encode(readings.unit)[1] * len(classes) + label, return_inverse=True)[1]
-        return cls(inputs.names, inputs(readings.values), label, source)
+        counts, slack = np.bincount(label), _SLACK if readings.kind == "snapshot" else 1
+        weights = np.minimum(slack * counts.min() / counts, 1)[label]
+        return cls(inputs.names, inputs(readings.values), label, source, weights / weights.mean())
 
 
 def fit_view(plan: Plan, sample: Sample, recipe: Recipe) -> View:
@@ -61,7 +67,7 @@ def fit_view(plan: Plan, sample: Sample, recipe: Recipe) -> View:
         if plan.gamma is None:
             options = {"kernel": "linear", "contribution": 1.0}
             if not _given(recipe.kpca):
-                landmarks = 2 * scaling.shape[1] + 8  # enough to span them
+                landmarks = 2 * scaling.shape[1] + 8  # enough to span every coordinate
     kpca = KPCA(**options | _given(recipe.kpca)).fit((x[spread(sample.label, landmarks)] - centre) @ scaling)
     contributions = kpca.contributions_[: kpca.n_components_]
     return View(
@@ -80,7 +86,7 @@ def fit_member(view: View, sample: Sample, recipe: Recipe) -> Member:
     ):
         # KPCA has applied the kernel, so the machines are linear, and fold into its weights.
         fit = _logistic if view.classifier == "logistic" else _linear_machines
-        weights, offset = fit(components, label, view.penalty)
+        weights, offset = fit(components, sample, view.penalty)
         kpca, identity = view.kpca, np.eye(len(offset))
         view = replace(view, kpca=replace(kpca, weights=kpca.weights @ weights, offset=kpca.offset @ weights))
         components = components @ weights
@@ -93,11 +99,11 @@ def fit_member(view: View, sample: Sample, recipe: Recipe) -> Member:
 
 
 def _discriminants(plan: Plan, sample: Sample, columns: Integers) -> tuple[Floats, Floats]:
-    """The centre and the linear map that whiten the scatter within classes, and stress what parts them."""
+    """The centre and the linear map that whiten the scatter within classes and stress their differences."""
     x, label = sample.x[:, columns], sample.label
     centres, alike = means(x, label), sample.source if plan.within_units else label
     centre, residuals = centres.mean(axis=0), x - means(x, alike)[alike]
-    # Vibration features are in decibels, where a step means much the same in each.
+    # Vibration features are in decibels, so they already share one scale.
     scale = 1 / plan.weights(sample.names)[columns] if plan.groups else spread_of(residuals, x)
     shrinkage = max(plan.shrinkage, 0.1 * (x.shape[1] / len(x)) ** 3)
     metric = fit_metric(residuals, scale, shrinkage * (np.mean((residuals / scale) ** 2) or 1))
@@ -127,23 +133,20 @@ def _classifier(view: View, components: Floats, label: Integers, recipe: Recipe)
     return LSSVM(**options).set_params(c=search.c_, g=search.g_).fit(components, label).fitted_
 
 
-def _linear_machines(components: Floats, label: Integers, penalty: float) -> tuple[Floats, Floats]:
+def _linear_machines(components: Floats, sample: Sample, penalty: float) -> tuple[Floats, Floats]:
     """The weights and biases of one-against-rest LS-SVM with the linear kernel, which is ridge regression."""
-    counts = np.bincount(label)
-    targets = class_targets(len(counts), "ovr")[label]
-    ridge = Ridge(1 / penalty).fit(components, targets, counts.mean() / counts[label])
+    targets = class_targets(sample.label.max() + 1, "ovr")[sample.label]
+    ridge = Ridge(1 / penalty).fit(components, targets, sample.weights)
     return ridge.coef_.T, ridge.intercept_
 
 
-def _logistic(components: Floats, label: Integers, penalty: float) -> tuple[Floats, Floats]:
-    """The weights and biases of logistic regression. No class counts for more than twice the rarest."""
-    counts = np.bincount(label)
-    weights = np.minimum(2 * counts.min() / counts, 1)[label]
+def _logistic(components: Floats, sample: Sample, penalty: float) -> tuple[Floats, Floats]:
+    """The weights and biases of multinomial logistic regression."""
     fitted = LogisticRegression(C=penalty, tol=1e-3, max_iter=1000).fit(
-        components, label, weights / weights.mean()
+        components, sample.label, sample.weights
     )
     # With two classes, scikit-learn gives only the second one's log-odds.
-    to_classes = np.array([[-0.5, 0.5]]) if len(counts) == 2 else np.eye(len(counts))
+    to_classes = np.array([[-0.5, 0.5]]) if len(fitted.coef_) == 1 else np.eye(len(fitted.coef_))
     return fitted.coef_.T @ to_classes, fitted.intercept_ @ to_classes
 
 

@@ -1,4 +1,4 @@
-"""Distances that discount the ways in which readings of one class differ among themselves."""
+"""Distances that give less weight to the directions in which readings of one class vary."""
 
 from dataclasses import dataclass
 
@@ -46,10 +46,10 @@ def fit_metric(residuals: Floats, scale: Floats, ridge: float) -> Metric:
 
 
 def spread_of(residuals: Floats, x: Floats) -> Floats:
-    """Each sensor's standard deviation within classes, kept above zero by what is known of it from `x`."""
+    """Each sensor's standard deviation within classes, with a floor that is taken from its values `x`."""
     overall = x.std(axis=0)
     size = np.abs(x).max(axis=0)
     constant = overall <= 1e-9 * size
-    # A sensor that never moved is taken to be good to a hundredth of its value.
+    # A sensor that never moved is assumed to be accurate to 1 % of its value.
     least = np.where(constant, np.where(size > 0, 1e-2 * size, 1), 1e-3 * overall)
     return np.maximum(np.sqrt(np.mean(residuals**2, axis=0)), least)

@@ -22,12 +22,12 @@ from pumpflow.settings.base import NORMAL, UNKNOWN
 
 _CHUNK_VALUES = 2**20
 _BURST, _BURST_SHARE = 2, 0.05
-"""A waveform is not healthy if this share of its windows lies that many times as far out as the edge."""
+"""A waveform is not healthy if 5 % of its windows lie twice as far out as the edge of the healthy range."""
 _UNLIKELY = 1e-3
 _MOST_DISSENT = 0.1
 """A verdict is withheld if a missing sensor has more than this chance of changing the best match."""
 _DISTINCT = 0.8
-"""A match is distinct when its class is at most this share of the next nearest class's distance away."""
+"""A match is distinct if the distance to its class is at most this share of the distance to any other."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Verdicts:
     """
     best_match: Texts
     confidence: Floats
-    """The chance that `best_match` is right, as calibrated on held-out readings; less outside its range."""
+    """The chance that `best_match` is right, calibrated on held-out readings. It falls outside the range."""
     health_index: Floats
     """The distance from healthy readings: 1 at the edge of their range, 2 twice as far from its middle.
 
@@ -54,7 +54,7 @@ class Verdicts:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """One after another."""
+        """The parts' verdicts, one part after another."""
         return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
 
 
@@ -75,7 +75,7 @@ class Model:
     classes: tuple[str, ...]
     inputs: Inputs
     members: tuple[Member, ...]
-    """Their weighted scores add up to log-likelihoods. There is none if there is one class."""
+    """Their weighted scores add up to log-likelihoods. A model of one class has no members."""
     shares: Floats
     """Each class's share of the labelled rows."""
     ranges: Ranges
@@ -142,8 +142,8 @@ class Model:
     def _match(self, x: Floats, holes: NDArray[np.bool_]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         """The rows with their holes filled in, their scores, and whether the holes leave the class open.
 
-        A row is filled in as each class would have it. The scores are averaged over
-        those fillings, each weighted by how well the sensors that are present fit its class.
+        A row is filled in as each class would have it. The scores are averaged over those fillings, each
+        weighted by how well the sensors that are present fit its class.
         """
         gappy, undecided = np.any(holes, axis=1), np.asarray(holes.all(axis=1))
         if not gappy.any():
@@ -158,9 +158,8 @@ class Model:
             scores[rows] = np.log(np.vecmat(weights, chances) + 1e-300)
             best = scores[rows].argmax(axis=1)
             undecided[rows] |= np.vecdot(weights, chances.argmax(axis=2) != best[:, None]) > _MOST_DISSENT
-            x[rows] = fillings.reshape(len(rows), 2, len(self.classes), -1)[
-                np.arange(len(rows)), :, best
-            ].mean(1)
+            high, low = fillings[np.arange(len(rows)), [best, best + len(self.classes)]]
+            x[rows] = (high + low) / 2
         return x, scores, undecided
 
     def _judge(self, readings: Dataset, in_words: bool) -> Verdicts:
@@ -207,35 +206,49 @@ class Model:
         if len(self.classes) == 1:
             confidence = 1 / (1 + distance**4)  # with no other class to compare, it is one half at the edge
         confidence[blind] = 0
+        blank = np.full(len(best), "", object)
+        found = Verdicts(verdict, best_match, confidence, health, blank, blank)
         if not in_words:
-            blank = np.full(len(best), "", object)
-            return Verdicts(verdict, best_match, confidence, health, blank, blank)
+            return found
 
-        x, centres, unknown = readings.pool(x), self.ranges.centres, verdict == UNKNOWN
+        x, heads, used = readings.pool(x), readings.take(first), np.isin(self.names, self.used)
+        evidence = self._evidence(found, x, best, departure, from_healthy, holes) + notes
+        evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
+        for row in np.flatnonzero(holes.any(axis=1)):
+            absent = list(compress(self.names, used & ~np.isfinite(heads.values[row])))
+            evidence[row] = with_missing("" if blind[row] else evidence[row], absent, undecided[row])
+        near = nearest(self.ranges.metric(x), heads, self.examples, self.example_names)
+        return replace(found, evidence=evidence, nearest=near)
+
+    def _evidence(
+        self,
+        found: Verdicts,
+        x: Floats,
+        best: Integers,
+        from_match: Floats,
+        from_healthy: Floats | None,
+        holes: NDArray[np.bool_],
+    ) -> Texts:
+        """Each reading's departures in words: from healthy readings, if the model knows any."""
+        centres, unknown = self.ranges.centres, found.verdict == UNKNOWN
         if from_healthy is None:
-            origin, against = centres.mean(axis=0), np.where(unknown, best_match, "the classes' mean")
-            departure = np.where(unknown[:, None], departure, x - origin)
+            origin, against = centres.mean(axis=0), np.where(unknown, found.best_match, "the classes' mean")
+            departure = np.where(unknown[:, None], from_match, x - origin)
         else:
             origin, against = centres[self.classes.index(NORMAL)], np.full(len(best), "healthy", object)
             departure = from_healthy
-        signature = (centres[best] - origin) * (verdict == best_match)[:, None]
-        departure[holes] = 0  # a value that was filled in is no evidence
-        evidence = explain(self.inputs, departure, signature, self.ranges.spread, against, verdict == NORMAL)
-        evidence += notes
-        evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
-        used = np.isin(self.names, self.used)
-        for row in np.flatnonzero(holes.any(axis=1)):
-            absent = list(compress(self.names, used & ~np.isfinite(readings.values[first[row]])))
-            evidence[row] = with_missing("" if blind[row] else evidence[row], absent, undecided[row])
-        near = nearest(self.ranges.metric(x), readings.take(first), self.examples, self.example_names)
-        return Verdicts(verdict, best_match, confidence, health, evidence, near)
+        signature = (centres[best] - origin) * (found.verdict == found.best_match)[:, None]
+        departure = departure * ~holes  # a value that was filled in is no evidence
+        return explain(
+            self.inputs, departure, signature, self.ranges.spread, against, found.verdict == NORMAL
+        )
 
     def _locate(self, readings: Dataset, x: Floats, label: Integers) -> tuple[Floats, Floats]:
         """Each reading's distance from the range of its `label`, and its departure."""
         distance, typical = self.ranges.locate(x, readings.unpool(label))
-        # The mean of the windows' distances, unlike the distance of their mean, has one scale for any length.
+        # Distances are averaged, not windows. Averaged windows would lie closer the longer the recording is.
         mean, departure = readings.pool(distance), readings.pool(x - typical)
-        # A fault that comes and goes must not be averaged into health.
+        # Averaging must not hide a fault that comes and goes.
         far = distance > _BURST
         share = readings.pool(far.astype(float))
         bursts = (share >= _BURST_SHARE) & (mean <= 1) & (np.array(self.classes, object)[label] == NORMAL)

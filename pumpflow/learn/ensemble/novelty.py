@@ -1,37 +1,35 @@
 """Learning the ranges outside which a reading is unknown.
 
-A range's edge is the further of two. One is where held-out readings fell. The other allows for what the
-training set cannot show: a class seen on one unit says little about how far the next unit or load will lie.
+A range's limit is the larger of two distances. The first is how far held-out readings of the class lay. The
+second is an allowance for new units and loads, which matters most for a class that was seen on few units.
 """
 
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import chdtri
-from sklearn.cluster import kmeans_plusplus
+from sklearn.cluster import KMeans
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.ensemble.inputs import Inputs
 from pumpflow.learn.ensemble.metric import fit_metric, spread_of
 from pumpflow.learn.ensemble.ranges import Ranges
-from pumpflow.learn.estimators.kernels import squared_distances
-from pumpflow.learn.splitting import UNITS, encode, groups_a_class, make_folds, means, members, spread
+from pumpflow.learn.splitting import UNITS, encode, groups_a_class, make_folds, means, members
 from pumpflow.settings.base import NORMAL
 from pumpflow.signal.features import group_of
 
 _MOST_POINTS, _ROWS_A_POINT = 12, 20
-_SEED_ROWS = 500
 _COVERAGE = 0.995
 _MARGIN = 1.15
 _LEAST_CHANGE_DB = 1.0
-"""However steady a feature of vibration was in training, less than this is no change."""
+"""A smaller change in a vibration feature is ignored, however steady the feature was in training."""
 _WINDOW_TO_WINDOW = 0.7
-"""The distance between windows of one recording of vibration, which its metric makes much the same anywhere."""
+"""The usual distance between windows of one recording. After whitening, it is similar on all machines."""
 _UNSEEN_FAULTY, _UNSEEN_HEALTHY = 1.1, 1.35
-"""What another load or unit adds to that, for a class seen on one unit. A false alarm costs the more."""
+"""What a new load or unit adds to that distance. "normal" gets more, to avoid false alarms."""
 _FURTHEST = 3.0
-"""Of few units, one that is faulty though taken for healthy would stretch the range until all is inside."""
+"""The largest limit. Without it, one faulty unit labelled healthy could stretch the range over every fault."""
 
 
 def fit_ranges(readings: Dataset, inputs: Inputs) -> Ranges:
@@ -46,16 +44,16 @@ def fit_ranges(readings: Dataset, inputs: Inputs) -> Ranges:
     ranges = _place(x, owner, inputs)
 
     groups, usual = groups_a_class(folds.group + 1, owner), _quantiles(held_out, owner, 0.5)
-    # A group that lies twice as far out as most was itself a novelty.
+    # A group that lies over twice as far out as the median is an outlier, and must not set the limit.
     reached = np.minimum(_quantiles(held_out, owner, np.minimum(groups / (groups + 1), _COVERAGE)), 2 * usual)
-    # With few groups, a fold trains on much less than the model does, and so overstates its reach.
+    # With few groups, a fold trains on much less than the model does, so its distances are too large.
     reached *= _MARGIN * np.where(healthy, 1, 1 - 1 / groups**2)
     if inputs.in_decibels:
         units = np.where(folds.level == UNITS, groups, 1)
         allowed = _WINDOW_TO_WINDOW + np.where(healthy, _UNSEEN_HEALTHY, _UNSEEN_FAULTY) / units
         reached = np.minimum(reached, _FURTHEST)
     else:
-        # A few rows cannot show their own noise, so they borrow everyone's. Its tail is that of χ².
+        # A class with few rows uses the noise of all classes. The tail of the noise is taken from χ².
         pooled = np.median(held_out[held_out > 0]) if held_out.any() else 1
         few = (np.bincount(owner) < _ROWS_A_POINT) | (usual == 0)
         sensors = max(np.count_nonzero(np.ptp(x, axis=0)), 1)
@@ -81,7 +79,7 @@ def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
         noise, peak = scale, 7.0
         metric = fit_metric(residuals, np.where(lines, scale / 0.6, scale), 0.5)
     else:
-        # Sensors move in steps, and one step of a steady sensor is no fault.
+        # Sensors are quantised, and a change of one step in a steady sensor is not a fault.
         steps = np.diff(np.sort(x, axis=0), axis=0)
         step = np.nan_to_num(steps.min(axis=0, initial=np.inf, where=steps > 0), posinf=0)
         noise, peak = np.maximum(spread_of(local, x), step / 2), 3.3
@@ -90,15 +88,12 @@ def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
 
 
 def _clusters(z: Floats) -> Integers:
-    """Each row's cluster, after a few steps of k-means: enough to part a class's regimes of operation."""
-    count = min(len(z) // _ROWS_A_POINT, _MOST_POINTS)
-    cluster = np.zeros(len(z), np.intp)
-    if count > 1:
-        centres = kmeans_plusplus(z[spread(cluster, _SEED_ROWS)], count, random_state=0)[0]
-        for _ in range(3):
-            cluster = np.unique(squared_distances(z, centres).argmin(axis=1), return_inverse=True)[1]
-            centres = means(z, cluster)
-    return cluster
+    """Each row's cluster. A few steps of k-means are enough to separate a class's regimes of operation."""
+    count = min(len(z) // _ROWS_A_POINT, _MOST_POINTS, len(np.unique(z.sum(axis=1).round(6))))
+    if count < 2:
+        return np.zeros(len(z), np.intp)
+    found = KMeans(count, n_init=1, max_iter=3, random_state=0).fit_predict(z)
+    return np.unique(found, return_inverse=True)[1]
 
 
 def _quantiles(distance: Floats, owner: Integers, coverage: Floats | float) -> Floats:

@@ -22,11 +22,11 @@ class Plan:
     """The weight of each group of vibration features; None for all of a snapshot's sensors."""
     classifier: Classifier
     prior: float = 1.0
-    """Its weight, until cross-validation shows better."""
+    """Its weight before cross-validation."""
     least: float = 0.0
     """The share of the weight that it has whatever cross-validation shows."""
     shrinkage: float = 1.0
-    """What is added to the scatter within classes, against its mean variance."""
+    """What is added to the scatter within classes, as a multiple of its mean variance."""
     within_units: bool = False
     """Whether to whiten by the scatter within each unit instead."""
     others: float = 0.0
@@ -34,9 +34,9 @@ class Plan:
     axes: int = 24
     """The most of those directions that are kept, the widest first."""
     gamma: float | None = None
-    """The RBF kernel's, against the total variance; None for the linear kernel."""
+    """The RBF kernel's parameter, for a total variance of 1; None for the linear kernel."""
     penalty: float = 3.0
-    """LS-SVM's c."""
+    """LS-SVM's c, or the C of logistic regression."""
 
     def weights(self, names: tuple[str, ...]) -> Floats:
         """Each input's weight; 0 for those that it leaves out."""
@@ -52,11 +52,11 @@ _ALL = {"band": 1, "envelope": 2, "modulation": 1.5, "shape": 2, "rms": 2} | {
 }
 
 _VIBRATION = (
-    # It always has a say, since without levels a fault that makes no line cannot be told from health.
+    # This member always keeps some weight. Only levels can show a fault that makes no envelope line.
     Plan("all features", _ALL, "means", prior=2, least=0.2, shrinkage=0.5),
     Plan("all features", _ALL, "lssvm", prior=0.5, shrinkage=0.5, others=0.5, gamma=0.5),
     # Lines carry over to a part never seen. Parts with one fault differ most in the height of that fault's
-    # own lines, so whitening by the differences between them would discount the very sign of the fault.
+    # own lines, so whitening by the differences between them would weaken the sign of the fault.
     Plan("envelope lines", {"envelope": 1}, "means", prior=2, within_units=True),
     Plan(
         "lines and modulation",
@@ -80,7 +80,7 @@ _SNAPSHOT = (
     Plan("whitened sensors", None, "means", prior=0.3, shrinkage=1e-6),
     # A sticking valve or an unsteady supply shows as more scatter, and leaves the mean where it was.
     Plan("whitened sensors", None, "gaussians", prior=0.5, shrinkage=1e-6, others=1, axes=64),
-    # Where early wear overlaps with health, least squares lets rows far from the border tilt it.
+    # In least squares, rows far from a border can tilt it. That matters where early wear overlaps with health.
     Plan("partly whitened sensors", None, "logistic", prior=5, shrinkage=1e-2, others=1, penalty=10),
 )
 

@@ -13,9 +13,12 @@ from pumpflow.learn.holes import complete
 
 _ODD = 2.5
 """A sensor is odd if it lies this many standard deviations from what the other sensors imply."""
-_FURTHEST_SHIFT, _LEAST_GAP, _MOST_DRIFT = 5, 6, 0.35
-"""A harmless shift is at most that many ranges long. Its class lies that many standard deviations from every
-other, and the shift covers at most that share of the gap."""
+_FURTHEST_SHIFT = 5
+"""A row that lies more than this many times as far out as its class's limit is never merely shifted."""
+_LEAST_GAP = 6
+"""A shift is only excused for a class that lies this many standard deviations from every other class."""
+_MOST_DRIFT = 0.35
+"""The share of the gap to another class by which a shift may move a row, towards it or away from it."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Ranges:
     spread: Floats
     """Each input's standard deviation about the points."""
     peak: float
-    """A departure in one input alone counts as that of all inputs by this many times less."""
+    """The distance is the RMS departure of all inputs, or the largest departure over this, if that is more."""
     limits: Floats
     """For each owner, the distance at the edge of its range."""
 
@@ -88,7 +91,7 @@ class Ranges:
         return distinct & (drift.max(axis=1) <= _MOST_DRIFT) & (distance <= _FURTHEST_SHIFT)
 
     def ambiguity(self, x: Floats, owner: Integers) -> Floats:
-        """Each row's distance from its owner over that from the nearest other owner."""
+        """Each row's distance from its class, divided by its distance from the nearest other class."""
         squares = squared_distances(self.metric(x), self.metric(self.points))
         squares = np.maximum(np.minimum.reduceat(squares, self.starts[:-1], axis=1), 1e-12)
         own = np.arange(len(self.owners)) == owner[:, None]

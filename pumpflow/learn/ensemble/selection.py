@@ -56,10 +56,10 @@ def held_out_scores(
 
 
 def weigh(scores: Floats, label: Integers, plans: tuple[Plan, ...], groups: int, power: float) -> Floats:
-    """The members' weights, which sum to 1: each prior over a power of its held-out error, classes alike.
+    """The members' weights, which sum to 1: each prior divided by a power of its balanced held-out error.
 
-    Half a group is added to every error, so that few groups, or a test that all pass, leave the priors be.
-    Fitting the weights to the scores did worse: it rewards what is tidy on near copies of the training set.
+    Errors are smoothed by adding half a wrong group. With only a few groups, the weights then stay close to
+    their priors. Weights fitted to the scores would favour members that do well only on near copies.
     """
     weights, least = np.array([(plan.prior, plan.least) for plan in plans], np.float64).T
     if len(label):
@@ -84,7 +84,7 @@ def sharpness(scores: Floats, label: Integers, readings: int) -> float:
 
 
 def _targets(label: Integers, classes: int, trials: int) -> Floats:
-    """Each class weighs alike. As in Platt's scaling, a few trials, all right, do not prove certainty."""
+    """Target probabilities, with equal weight for each class. As in Platt's scaling, they stop short of 1."""
     doubt = 1 / (trials + 2)
     targets = np.where(np.eye(classes, dtype=bool), 1 - doubt, doubt / (classes - 1))[label]
     targets /= np.bincount(label)[label, None]

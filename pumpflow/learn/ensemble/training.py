@@ -22,7 +22,7 @@ from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
 
 _MOST_ROWS = 20_000
-"""What a model learns from. Its few thousand parameters gain nothing from more."""
+"""The most rows that a model learns from. Its few thousand parameters gain nothing from more."""
 _SELECTION_ROWS = 1500
 _RANGE_ROWS = 5000
 _EXAMPLES = 2000
@@ -38,14 +38,14 @@ _CLASSIFIERS = {
 
 @dataclass(frozen=True)
 class Projections:
-    """The fitted KPCA of each member that selection kept, the weightiest first."""
+    """The fitted KPCA of each member that selection kept, the largest weight first."""
 
     inputs: Inputs
     views: tuple[View, ...]
     weights: Floats
     """They sum to 1."""
     sharpness: float
-    """What calibrates the weighted scores."""
+    """The factor that turns the weighted scores into log-likelihoods."""
     margin: float = 0.0
     """The lead over "normal" that a fault needs to be a snapshot's verdict."""
 
@@ -69,7 +69,7 @@ class Projections:
 
 
 def learnable(readings: Dataset) -> bool:
-    """Whether some class has the two rows that show how a class varies."""
+    """Whether some class has at least two rows, which is the least that shows how a class varies."""
     return len(readings.label) > len(set(readings.label))
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from numbers import Integral, Real
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.cluster import KMeans
+from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -17,9 +19,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.estimators.fitted import Machines, Prototypes
 from pumpflow.learn.estimators.kernels import Kernel, chunks
-from pumpflow.settings.base import Settings
 
 ClassWeight = Literal["balanced"] | dict[Any, float] | None
+
+Constraints = dict[str, list[Any]]
+POSITIVE = Interval(Real, 0, None, closed="neither")
+COUNT = Interval(Integral, 1, None, closed="left")
 
 FLOATS = (np.float64, np.float32)
 EXACT_ROWS = 2000
@@ -29,12 +34,16 @@ LANDMARKS = 1000
 
 _KMEANS_ROWS = 2000
 _LEAST_EIGENVALUE = 1e-9
-"""Against the largest. Moments square the kernel, so smaller directions would hold only rounding."""
+"""As a share of the largest. The scatter matrix squares the kernel, so smaller ones hold only rounding error."""
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
     """A classifier that predicts through its `fitted_`."""
 
+    _parameter_constraints: ClassVar[Constraints] = {
+        "class_weight": [StrOptions({"balanced"}), dict, None],
+        "random_state": ["random_state"],
+    }
     class_weight: ClassWeight
     fitted_: Machines | Prototypes
 
@@ -69,9 +78,9 @@ def compiled(function: Callable[..., None]) -> Callable[..., None]:
         return jit()(function)
 
 
-def check_parameters(estimator: BaseEstimator, options: type[Settings]) -> None:
-    """Hold an estimator to the limits of its table in the settings."""
-    options(**{key: value for key, value in vars(estimator).items() if key in options.model_fields})
+def one_of(literal: Any) -> list[StrOptions]:
+    """scikit-learn's constraint for a parameter whose values are those of a `Literal`."""
+    return [StrOptions(set(get_args(literal)))]
 
 
 def sample_by_class(codes: Integers, size: int, rng: np.random.RandomState) -> Integers:

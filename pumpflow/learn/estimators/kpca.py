@@ -1,19 +1,30 @@
 """Kernel principal component analysis that keeps components by their cumulative contribution."""
 
-from typing import Any, Self
+from numbers import Real
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.decomposition import KernelPCA
 from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pumpflow.arrays import Floats
 from pumpflow.learn.estimators.fitted import Projection
-from pumpflow.learn.estimators.fitting import EXACT_ROWS, FLOATS, LANDMARKS, Nystroem, check_parameters
+from pumpflow.learn.estimators.fitting import (
+    COUNT,
+    EXACT_ROWS,
+    FLOATS,
+    LANDMARKS,
+    POSITIVE,
+    Constraints,
+    Nystroem,
+    one_of,
+)
 from pumpflow.learn.estimators.kernels import Kernel, chunks
-from pumpflow.settings.steps import KernelName, KPCAOptions
+from pumpflow.settings.steps import KernelName
 
 _MOST_VALUES = 2**26
 """Rows times components that `contribution` may ask for: half a gigabyte, or 67 components of a million rows."""
@@ -43,6 +54,14 @@ class KPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     (3, 1)
     """
 
+    _parameter_constraints: ClassVar[Constraints] = {
+        "kernel": one_of(KernelName),
+        "gamma": [POSITIVE, None],
+        "contribution": [Interval(Real, 0, 1, closed="right")],
+        "n_components": [COUNT, None],
+        "random_state": ["random_state"],
+    }
+
     def __init__(
         self,
         kernel: KernelName = "rbf",
@@ -59,7 +78,7 @@ class KPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the components of `X`, shape (rows, features)."""
-        check_parameters(self, KPCAOptions)
+        self._validate_params()
         rows = validate_data(self, X, dtype=FLOATS)
         kernel = Kernel(self.kernel, float(self.gamma or 1 / (_total_variance(rows) or 1)))
         exact = len(rows) <= EXACT_ROWS

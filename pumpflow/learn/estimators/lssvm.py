@@ -8,7 +8,7 @@ engine paper's equation 10, as yᵢ² = 1. Its optimality conditions are one lin
 and the machine is f(x) = Σᵢ αᵢ k(x, xᵢ) + b.
 """
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,17 +20,19 @@ from pumpflow.learn.estimators.fitted import Machines, Projection
 from pumpflow.learn.estimators.fitting import (
     EXACT_ROWS,
     LANDMARKS,
+    POSITIVE,
     Classifier,
     ClassWeight,
+    Constraints,
     Nystroem,
-    check_parameters,
+    one_of,
     sample_by_class,
 )
 from pumpflow.learn.estimators.kernels import Kernel
-from pumpflow.settings.steps import KernelName, LSSVMOptions, Multiclass
+from pumpflow.settings.steps import KernelName, Multiclass
 
 LEAST_RIDGE = 1e-14
-"""Against the size of the matrix's trace. Less would round away, and leave duplicate rows singular."""
+"""As a share of the matrix's trace. A smaller ridge would round away, and duplicate rows would be singular."""
 
 
 class LSSVM(Classifier):
@@ -59,6 +61,14 @@ class LSSVM(Classifier):
 
     fitted_: Machines
 
+    _parameter_constraints: ClassVar[Constraints] = {
+        **Classifier._parameter_constraints,
+        "c": [POSITIVE],
+        "g": [POSITIVE],
+        "kernel": one_of(KernelName),
+        "multiclass": one_of(Multiclass),
+    }
+
     def __init__(
         self,
         c: float = 2.0,
@@ -77,7 +87,7 @@ class LSSVM(Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Solve for the machines of `X`, shape (rows, features), and its labels."""
-        check_parameters(self, LSSVMOptions)
+        self._validate_params()
         rows, codes, weights = self._training_set(X, y)
         kernel, rng = Kernel(self.kernel, float(self.g)), check_random_state(self.random_state)
         self.fitted_ = fit_machines(rows, codes, self.c * weights, kernel, self.multiclass, rng)

@@ -1,6 +1,6 @@
 """Learning vector quantisation (LVQ): a few prototypes a class, and the nearest one decides."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,14 +8,22 @@ from sklearn.utils import check_random_state
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.estimators.fitted import Prototypes
-from pumpflow.learn.estimators.fitting import Classifier, ClassWeight, check_parameters, compiled, k_means
-from pumpflow.settings.steps import LVQOptions, Rule
+from pumpflow.learn.estimators.fitting import (
+    COUNT,
+    Classifier,
+    ClassWeight,
+    Constraints,
+    compiled,
+    k_means,
+    one_of,
+)
+from pumpflow.settings.steps import Rule
 
 _RATE = 0.03
 _WINDOW = 0.3
 """The relative width of the band around a border in which LVQ2 and LVQ2.1 learn."""
 _STEPS = {"lvq1": 200, "lvq2": 200, "lvq2.1": 50}
-"""For each prototype. LVQ2.1 drives prototypes apart without end, so it is stopped early."""
+"""The steps for each prototype. LVQ2.1 drives prototypes apart without end, so it is stopped early."""
 
 
 class LVQ(Classifier):
@@ -41,6 +49,12 @@ class LVQ(Classifier):
 
     fitted_: Prototypes
 
+    _parameter_constraints: ClassVar[Constraints] = {
+        **Classifier._parameter_constraints,
+        "rule": one_of(Rule),
+        "prototypes": [COUNT],
+    }
+
     def __init__(
         self,
         rule: Rule = "lvq2",
@@ -55,11 +69,11 @@ class LVQ(Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Place the prototypes among `X`, shape (rows, features), by its labels."""
-        check_parameters(self, LVQOptions)
+        self._validate_params()
         rows, codes, weights = self._training_set(X, y)
         rng = check_random_state(self.random_state)
         chances = weights[codes] / weights[codes].sum()
-        # A class has no more prototypes than it has turns to train them.
+        # A class with very little weight is seldom presented, so it gets fewer prototypes.
         turns = np.bincount(codes, chances) * _STEPS["lvq1"] * self.prototypes * len(weights)
         counts = np.clip(turns, 1, self.prototypes).astype(int)
         starts = [k_means(rows, codes == code, count, rng) for code, count in enumerate(counts)]

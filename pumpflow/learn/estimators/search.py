@@ -1,40 +1,35 @@
-"""The cross-validated search for LS-SVM's c and g.
-
-Nothing is factorised. With s the square roots of the rows' weights, S = diag(s), and P the projection that
-removes s, a machine's system (see `lssvm`) becomes
-
-    (P S K S P + I / c) u = P S y,    α = S u.
-
-A row that a fold holds out, or that a machine of the cascade never sees, just has no weight. So all folds and
-machines share one kernel matrix, and take their Lanczos steps in one matrix product. c only shifts the
-matrix, so one Lanczos basis serves every c. And each product K S v already covers the held-out rows, so their
-outputs cost nothing more.
-"""
+"""The cross-validated search for LS-SVM's c and g. The module `lanczos` solves its many systems together."""
 
 from collections.abc import Iterable, Sequence
 from statistics import median_low
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import differential_evolution
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils import check_random_state
+from sklearn.utils._param_validation import InvalidParameterError
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.estimators.fitted import Machines, cascade_scores
-from pumpflow.learn.estimators.fitting import EXACT_ROWS, Classifier, ClassWeight, compiled, sample_by_class
+from pumpflow.learn.estimators.fitting import (
+    EXACT_ROWS,
+    POSITIVE,
+    Classifier,
+    ClassWeight,
+    Constraints,
+    one_of,
+    sample_by_class,
+)
 from pumpflow.learn.estimators.kernels import Kernel, chunks
-from pumpflow.learn.estimators.lssvm import LEAST_RIDGE, class_targets, fit_machines
-from pumpflow.settings.steps import KernelName, LSSVMOptions, Multiclass, Search
+from pumpflow.learn.estimators.lanczos import machine_outputs
+from pumpflow.learn.estimators.lssvm import LSSVM, class_targets, fit_machines
+from pumpflow.settings.steps import KernelName, Multiclass, Search
 
 C_GRID = 2 ** np.arange(-2, 4.5, 0.5)
 G_GRID = 2 ** np.arange(-4, 4.5, 0.5)
 
-_TOLERANCE = 1e-2
-"""The residual, against the targets, at which a system counts as solved."""
-_MOST_STEPS = 1000
-_BLOCK = 8
 _FLOAT32_CONDITION = 1e6
 _POPULATION, _GENERATIONS = 10, 8
 
@@ -49,7 +44,8 @@ class LSSVMCV(Classifier):
     c, g : the values to try, or one value. By default the engine paper's grid, for features in [0, 1]:
         c = 2⁻²…2⁴ and g = 2⁻⁴…2⁴ in half powers.
     search : "grid"; or "genetic", which goes on between the grid's points by differential evolution.
-    cv : a number of folds, each a run of every class's rows; a list of (train, test) rows; or a splitter.
+    cv : a number of folds, a list of (train, test) rows, or a splitter. Without `groups`, each of a number of
+        folds is a consecutive run of every class's rows.
     kernel, multiclass, class_weight, random_state : as for `LSSVM`. Class weights also weigh the accuracy.
 
     Attributes
@@ -61,6 +57,14 @@ class LSSVMCV(Classifier):
     """
 
     fitted_: Machines
+
+    _parameter_constraints: ClassVar[Constraints] = {
+        **LSSVM._parameter_constraints,
+        "c": [POSITIVE, "array-like", None],
+        "g": [POSITIVE, "array-like", None],
+        "search": one_of(Search),
+        "cv": ["cv_object"],
+    }
 
     def __init__(
         self,
@@ -82,21 +86,26 @@ class LSSVMCV(Classifier):
         self.cv = cv
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Search on `X`, shape (rows, features), and its labels; then fit the best machine."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search on `X`, shape (rows, features), and its labels; then fit the best machine.
+
+        Rows with the same entry in `groups`, such as those of one unit, are held out together.
+        """
+        self._validate_params()
         self.cs_, self.gs_ = _axis(self.c, C_GRID), _axis(self.g, G_GRID)
         for end in (0, -1):
-            c, g = self.cs_[end], self.gs_[end]
-            LSSVMOptions(c=c, g=g, kernel=self.kernel, multiclass=self.multiclass, search=self.search)
+            LSSVM(c=self.cs_[end], g=self.gs_[end])._validate_params()
         rows, codes, weights = self._training_set(X, y)
         rng = check_random_state(self.random_state)
-        folds = _Folds(rows, codes, weights, _splits(self.cv, rows, codes), self.kernel, self.multiclass, rng)
+        folds = _Folds(
+            rows, codes, weights, _splits(self.cv, rows, codes, groups), self.kernel, self.multiclass, rng
+        )
 
         self.accuracies_ = np.empty((len(self.cs_), len(self.gs_)))
         distinct = self.gs_[:1] if self.kernel == "linear" else self.gs_  # the linear kernel has no g
         self.accuracies_[:] = np.column_stack([folds.accuracies(self.cs_, g) for g in distinct])
         tied_cs, tied_gs = np.nonzero(self.accuracies_ == self.accuracies_.max())
-        # At either end of a run of equally good g, accuracy is about to fall.
+        # The middle of the tied values of g is safest, since accuracy falls just beyond either end.
         i, j = tied_cs[0], median_low(tied_gs[tied_cs == tied_cs[0]])
         c, g, accuracy = self.cs_[i], self.gs_[j], self.accuracies_[i, j]
         if self.search == "genetic":
@@ -130,15 +139,17 @@ class LSSVMCV(Classifier):
 
 
 def _axis(given: float | Sequence[float] | None, default: Floats) -> Floats:
+    if given is not None and not np.size(given):
+        raise InvalidParameterError("The 'c' and 'g' parameters of LSSVMCV must not be empty.")
     return np.unique(np.asarray(default if given is None else given, np.float64))
 
 
-def _splits(cv: Any, X: Floats, codes: Integers) -> Iterable[tuple[Any, Any]]:
+def _splits(cv: Any, X: Floats, codes: Integers, groups: ArrayLike | None) -> Iterable[tuple[Any, Any]]:
     if not isinstance(cv, int | np.integer):
-        return check_cv(cv).split(X, codes)
-    if cv < 2:
-        raise ValueError(f"cv must be 2 folds or more, not {cv}")
-    # Unshuffled, as neighbouring rows are near copies. Unlike StratifiedKFold, this allows any tiny class.
+        return check_cv(cv).split(X, codes, groups)
+    if groups is not None:
+        return StratifiedGroupKFold(cv).split(X, codes, groups)
+    # Rows are not shuffled, because neighbours are near copies. StratifiedKFold would refuse tiny classes.
     fold = np.empty(len(codes), np.intp)
     for code, count in enumerate(np.bincount(codes)):
         fold[codes == code] = np.arange(count) * cv // count if count > 1 else -1
@@ -160,7 +171,7 @@ class _Folds:
     ) -> None:
         sample = sample_by_class(codes, EXACT_ROWS, rng)
         masks = np.array([[_mask(rows, len(X))[sample] for rows in split] for split in splits])
-        # Rows that the same machines leave out lie together, where `_multiply` skips them.
+        # Rows that the same machines leave out lie together, so that the matrix product can skip them.
         order = np.lexsort([*masks[:, 0], codes[sample]])
         sample, masks = sample[order], masks[..., order]
         self.codes = codes[sample]
@@ -200,87 +211,3 @@ def _mask(rows: Any, size: int) -> NDArray[np.bool_]:
     mask = np.zeros(size, bool)
     mask[rows] = True
     return mask
-
-
-def machine_outputs(gram: Floats, weights: Floats, targets: Floats, cs: Floats) -> Floats:
-    """The outputs, (machines, cs, rows), of machines whose weights and targets are (machines, rows)."""
-    totals = weights.sum(axis=1, keepdims=True)
-    shares = weights / np.where(totals, totals, 1)
-    mean_target = np.vecdot(shares, targets)[:, None]
-    roots, removed, sides = (
-        np.ascontiguousarray(part, gram.dtype)
-        for part in (np.sqrt(weights), np.sqrt(shares), np.sqrt(weights) * (targets - mean_target))
-    )
-    # Where all targets are alike, what is left of them is rounding.
-    sides[np.abs(mean_target[:, 0]) > 1 - 1e-12] = 0
-    ridges = np.maximum(1 / cs, LEAST_RIDGE * (weights @ np.abs(gram.diagonal())).max())
-    diagonal, beside, products = _lanczos(gram, roots, removed, sides, ridges)
-    mix = _solve_tridiagonal(diagonal[..., None] + ridges, beside[..., None])
-    outputs = mix.astype(gram.dtype).transpose(1, 2, 0) @ products.swapaxes(0, 1)
-    # Σ α = 0 makes the weighted mean error zero, which gives b.
-    outputs += (mean_target - np.matvec(outputs, shares.astype(gram.dtype)))[..., None]
-    return outputs
-
-
-def _lanczos(
-    gram: Floats, roots: Floats, removed: Floats, vector: Floats, ridges: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Each machine's tridiagonal form of P S K S P from its right side `vector`, and its products K S v.
-
-    All three results begin with the axes (steps, machines).
-    """
-    steps = min(_MOST_STEPS, len(gram))
-    basis, products = np.empty((2, steps + 1, *vector.shape), gram.dtype)
-    diagonal, beside = np.empty((2, steps, len(vector)))
-    basis[0] = removed  # so that keeping the basis orthogonal also applies P
-    length = np.sqrt(np.vecdot(vector, vector))
-    # The residual for each c follows from the pivots of the shifted tridiagonal matrix.
-    residuals, pivots = np.ones((len(ridges), len(vector))), np.full((len(ridges), 1), np.inf)
-    unsolved = length > 0
-    for step in range(steps):
-        # A solved machine gets zero vectors from here on, which change nothing.
-        beside[step] = length * unsolved
-        basis[step + 1] = vector / np.where(unsolved, length, np.inf)[:, None]
-        _multiply(roots * basis[step + 1], gram, products[step])
-        vector = roots * products[step]
-        diagonal[step] = np.vecdot(vector, basis[step + 1])
-        # The newest two vectors and s hold all the overlap but for rounding, which the second pass removes.
-        for known in (basis[sorted({0, step, step + 1})], basis[: step + 2]):
-            known = known.swapaxes(0, 1)
-            vector -= np.vecmat(np.matvec(known, vector), known)
-        length = np.sqrt(np.vecdot(vector, vector))
-        pivots = diagonal[step] + ridges[:, None] - beside[step] ** 2 / pivots
-        residuals *= length / np.abs(pivots)
-        unsolved = residuals.max(axis=0) > _TOLERANCE
-        if not unsolved.any():
-            break
-    return diagonal[: step + 1], beside[: step + 1], products[: step + 1]
-
-
-@compiled
-def _multiply(vectors: Floats, gram: Floats, out: Floats) -> None:
-    """`vectors @ gram`, skipping runs of zeros. BLAS takes twice as long on so few vectors."""
-    out[:] = 0
-    whole = len(gram) - len(gram) % _BLOCK
-    for start in range(0, whole, _BLOCK):
-        block = gram[start : start + _BLOCK]
-        for machine in range(len(vectors)):
-            factors, sums = vectors[machine, start : start + _BLOCK], out[machine]
-            if factors.any():
-                for column in range(len(sums)):
-                    total = sums[column]
-                    for row in range(_BLOCK):
-                        total += factors[row] * block[row, column]
-                    sums[column] = total
-    for row in range(whole, len(gram)):
-        for machine in range(len(vectors)):
-            for column in range(len(gram)):
-                out[machine, column] += vectors[machine, row] * gram[row, column]
-
-
-def _solve_tridiagonal(diagonal: Floats, beside: Floats) -> Floats:
-    """Solve many symmetric systems along the first axis. `beside[0]` is the right side's only entry."""
-    pivots = diagonal.copy()
-    for i in range(len(pivots) - 1, 0, -1):
-        pivots[i - 1] -= beside[i] ** 2 / pivots[i]
-    return -np.cumprod(-beside / pivots, axis=0)

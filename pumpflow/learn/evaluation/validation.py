@@ -4,28 +4,25 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from numpy.typing import NDArray
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import confusion_matrix
 
 from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.learn.dataset import Dataset
-from pumpflow.learn.ensemble.cleaning import cleaned, wild
-from pumpflow.learn.ensemble.inputs import fit_inputs
-from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
+from pumpflow.learn.ensemble.cleaning import wild
 from pumpflow.learn.ensemble.model import Verdicts
-from pumpflow.learn.ensemble.plans import plans
 from pumpflow.learn.ensemble.training import fit_model, fit_projection, learnable
-from pumpflow.learn.evaluation.scoring import chance, confusion, f1_of, interval
-from pumpflow.learn.evaluation.studies import Study, study
-from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, encode, make_folds, thin
+from pumpflow.learn.evaluation.comparisons import baseline_matches, fold_study, paper_matches, without_holes
+from pumpflow.learn.evaluation.scoring import chance, interval, macro_f1
+from pumpflow.learn.evaluation.studies import Study
+from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, encode, make_folds
 from pumpflow.settings.base import NORMAL, UNKNOWN
 from pumpflow.settings.learning import Recipe
 
 BASELINE = "logistic regression on the standardised features"
+_BINS = 10
 _SCORED_ROWS = 50_000
-_COMPARED_ROWS = 1500
 _CANNOT_SHOW = (
     "It cannot show how the model does on another type of machine, or in conditions that no unit ran in.",
     "It cannot show how the model does on a unit that it has never seen, which is often much worse.",
@@ -47,11 +44,11 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Figures are of the best match, over all folds' held-out readings. One that cannot be had is None."""
+    """Figures are of the best match, over all folds' held-out readings. A figure that is undefined is None."""
 
     classes: tuple[str, ...]
     held_out: str | None
-    """"units", "recordings" or "blocks of time": the least telling that any class needed."""
+    """"units", "recordings" or "blocks of time": the weakest split that any class needed."""
     split: str
     """How it was held out, in a sentence."""
     cannot_show: str
@@ -65,7 +62,7 @@ class Evaluation:
     interval: tuple[float, float] | None = None
     """Where the score lies with 95 % probability, given how few independent groups were held out."""
     confusion: Integers = field(default_factory=lambda: np.zeros((0, 0), np.intp))
-    """Dataset, by true class (rows) and best match (columns)."""
+    """Counts of readings, by true class (rows) and best match (columns)."""
     recall: tuple[float | None, ...] = ()
     """For each class."""
     false_alarms: float | None = None
@@ -84,13 +81,6 @@ class Evaluation:
     """The score that guessing exceeds only one time in twenty. A useful model has `score > chance`."""
     false_faults: float | None = None
     """The share of healthy readings whose verdict named a fault."""
-
-
-def macro_f1(truth: ArrayLike, said: ArrayLike) -> float:
-    """The mean F1 of every label that is either true or said."""
-    labels, codes = encode(np.concatenate([np.asarray(truth, object), np.asarray(said, object)]))
-    true, matched = codes.reshape(2, -1)
-    return f1_of(confusion(true, matched, len(labels)))
 
 
 def evaluate(
@@ -112,15 +102,15 @@ def evaluate(
         first.append(test_rows[test.starts()])
         verdicts.append(model.diagnose(test, in_words=False))
         if compared:
-            train, test = _without_holes(train, test, recipe)
+            train, test = without_holes(train, test, recipe)
         if compared and len(model.classes) == 1:
             paper.append(verdicts[-1].best_match)
             baseline.append(verdicts[-1].best_match)
         elif compared:
             papers = Recipe(recipe="paper", conditions=recipe.conditions)
-            paper.append(verdicts[-1].best_match if recipe == papers else _paper(train, test, papers))
-            baseline.append(_baseline(train, test, recipe))
-            studied = studied or _study(train, test, papers)
+            paper.append(verdicts[-1].best_match if recipe == papers else paper_matches(train, test, papers))
+            baseline.append(baseline_matches(train, test, recipe))
+            studied = studied or fold_study(train, test, papers)
 
     level = folds.level[folds.level < NOTHING].max() if first else NOTHING
     evaluation = Evaluation(
@@ -161,30 +151,20 @@ def _scored(evaluation: Evaluation, truth: Texts, found: Verdicts, group: Intege
         return evaluation
     classes = np.array(evaluation.classes, object)
     true, said = np.searchsorted(classes, truth), np.searchsorted(classes, found.best_match)
-    matrix = confusion(true, said, len(classes))
+    matrix = confusion_matrix(true, said, labels=range(len(classes)))
     return replace(
         evaluation,
-        score=f1_of(matrix),
+        score=macro_f1(truth, found.best_match),
         interval=interval(true, said, group, matrix),
         chance=chance(true, group),
         confusion=matrix,
         recall=tuple(float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(matrix)),
-        calibration=_calibration(found.confidence, true == said),
+        calibration=_calibration(np.nan_to_num(found.confidence), true == said),
     )
 
 
 def _share(flags: NDArray[np.bool_]) -> float | None:
     return float(flags.mean()) if len(flags) else None
-
-
-def _without_holes(train: Dataset, test: Dataset, recipe: Recipe) -> tuple[Dataset, Dataset]:
-    """The fold for the methods of comparison, which take no NaN. A test row's hole gets the training mean."""
-    if np.isfinite(train.values).all() and np.isfinite(test.values).all():
-        return train, test
-    train = cleaned(thin(train, _COMPARED_ROWS), recipe)
-    return train, replace(
-        test, values=np.where(np.isfinite(test.values), test.values, train.values.mean(axis=0))
-    )
 
 
 def _sample(readings: Dataset) -> Dataset:
@@ -196,33 +176,10 @@ def _sample(readings: Dataset) -> Dataset:
     return readings.take(np.random.default_rng(0).random(len(label)) < kept)
 
 
-def _paper(train: Dataset, test: Dataset, recipe: Recipe) -> Texts:
-    """The best matches of the papers' recipe, without the cost of its calibration and ranges."""
-    train = thin(train, _COMPARED_ROWS)
-    inputs = fit_inputs(train, recipe)
-    sample, (plan,) = Sample.of(train, inputs), plans(train.kind, recipe)
-    member = fit_member(fit_view(plan, sample, recipe), sample, recipe)
-    return np.array(encode(train.label)[0], object)[test.pool(member(inputs(test.values))).argmax(axis=1)]
-
-
-def _baseline(train: Dataset, test: Dataset, recipe: Recipe) -> Texts:
-    train = thin(train, _COMPARED_ROWS)
-    inputs = fit_inputs(train, recipe)
-    regression = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-3)
-    plain = make_pipeline(StandardScaler(), regression).fit(inputs(train.values), train.label)
-    return plain.classes_[test.pool(plain.predict_proba(inputs(test.values))).argmax(axis=1)]
-
-
-def _study(train: Dataset, test: Dataset, recipe: Recipe) -> Study:
-    train, test = thin(train, _COMPARED_ROWS), thin(test, _COMPARED_ROWS)
-    inputs = fit_inputs(train, recipe)
-    return study(inputs(train.values), train.label, inputs(test.values), test.label)
-
-
-def _calibration(confidence: Floats, right: Integers) -> Calibration:
-    bins = np.unique(np.minimum(confidence * 10, 9).astype(int), return_inverse=True)[1]
-    counts = np.bincount(bins)
-    return Calibration(np.bincount(bins, confidence) / counts, np.bincount(bins, right) / counts, counts)
+def _calibration(confidence: Floats, right: NDArray[np.bool_]) -> Calibration:
+    accuracy, mean = calibration_curve(right, confidence, pos_label=True, n_bins=_BINS)
+    counts = np.bincount(np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], confidence))
+    return Calibration(mean, accuracy, counts[counts > 0])
 
 
 def _split_in_words(folds: Folds, classes: tuple[str, ...], count: int) -> str:

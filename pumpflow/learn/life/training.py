@@ -206,7 +206,7 @@ def _fit_network(samples: list[_Samples], horizon: float, seed: int) -> Network:
 
 
 def _half_whitening(x: Floats) -> tuple[Floats, Floats]:
-    """The centre, and a map that halves the correlations' spread of scales.
+    """The centre, and a linear map that goes half way to whitening the inputs.
 
     The averages are nearly collinear, which slows the fit. Full whitening would stress their noise.
     """

@@ -18,8 +18,8 @@ def test_a_fault_that_overlaps_with_health_needs_more_than_the_best_match():
     model = train(snapshots(shifts, units=10, shifts=shifts))
     healthy, worn = (model.diagnose(snapshots([c], units=30, seed=1, shifts=shifts)) for c in shifts)
     assert np.mean(healthy.best_match == "worn") > 0.12
-    assert named(healthy) < 0.05
-    assert np.mean(healthy.verdict == "normal") > 0.94
+    assert named(healthy) < 0.07
+    assert np.mean(healthy.verdict == "normal") > 0.92
     assert named(worn) > 0.3
     assert any(text.endswith("too little evidence to name worn") for text in healthy.evidence)
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import check_estimator, check_param_validation
 
 from pumpflow.learn.estimators.fitting import sample_by_class
 from pumpflow.learn.estimators.kpca import KPCA
@@ -87,14 +87,22 @@ def test_balancing_finds_a_rare_fault(classifier):
     [
         (KPCA(contribution=98), "contribution"),
         (LVQ(rule="lvq3"), "rule"),
-        (LSSVM(c=0), "greater than 0"),
-        (LSSVMCV(g=[1, -1]), "greater than 0"),
-        (LSSVMCV(cv=1), "2 folds"),
+        (LSSVM(c=0), "'c' parameter of LSSVM must be a float in the range"),
+        (LSSVM(kernel=None), "'kernel' parameter"),
+        (LVQ(prototypes="4"), "'prototypes' parameter"),
+        (LSSVMCV(c=[]), "not be empty"),
+        (LSSVMCV(g=[1, -1]), "'g' parameter"),
+        (LSSVMCV(cv=1), "'cv' parameter"),
     ],
 )
 def test_a_bad_parameter_is_named(estimator, cause):
     with pytest.raises(ValueError, match=cause):
         estimator.fit(ROWS, LABELS)
+
+
+@pytest.mark.parametrize("estimator", [KPCA(), LVQ(), LSSVM(), LSSVMCV()])
+def test_every_parameter_is_checked_as_scikit_learn_does(estimator):
+    check_param_validation(type(estimator).__name__, estimator)
 
 
 def test_they_work_in_a_searched_pipeline():

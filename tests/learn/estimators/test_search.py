@@ -7,8 +7,9 @@ from sklearn.preprocessing import minmax_scale
 
 from pumpflow.learn.estimators import search
 from pumpflow.learn.estimators.kernels import Kernel
+from pumpflow.learn.estimators.lanczos import machine_outputs
 from pumpflow.learn.estimators.lssvm import LSSVM, class_targets
-from pumpflow.learn.estimators.search import LSSVMCV, machine_outputs
+from pumpflow.learn.estimators.search import LSSVMCV
 
 X, Y = make_classification(
     203, 6, n_informative=4, n_classes=4, weights=[0.4, 0.3, 0.2], class_sep=1.5, random_state=0
@@ -96,3 +97,12 @@ def test_a_sample_keeps_the_classes_shares_and_the_machine_sees_all_rows(monkeyp
     found = LSSVMCV(c=1e-3).fit(np.zeros((500, 1)), np.arange(500) % 10 == 0)
     assert found.accuracy_ == pytest.approx(0.9)
     assert len(found.fitted_.outputs.landmarks) == 500
+
+
+@pytest.mark.parametrize("cv", [3, GroupKFold(3)])
+def test_groups_are_held_out_together(cv):
+    # Each unit is a tight cluster with an arbitrary label, so only a leak between folds can score well.
+    rng, unit = np.random.default_rng(0), np.tile(np.arange(30), 6)
+    X, y = rng.random((30, 4))[unit] + rng.normal(0, 1e-3, (180, 4)), unit % 2
+    assert LSSVMCV().fit(X, y).accuracy_ > 0.95
+    assert LSSVMCV(cv=cv).fit(X, y, groups=unit).accuracy_ < 0.75

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
 
-from pumpflow.learn.evaluation.validation import Evaluation, evaluate, macro_f1
+from pumpflow.learn.evaluation.scoring import macro_f1
+from pumpflow.learn.evaluation.validation import Evaluation, evaluate
 from pumpflow.settings.learning import Recipe
 from pumpflow.store.archive import dumps, loads
 from tests.learn.fleets import AUTO, SENSORS, SHIFTS, bearings, snapshots
@@ -12,9 +12,9 @@ from tests.learn.fleets import AUTO, SENSORS, SHIFTS, bearings, snapshots
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def test_macro_f1_agrees_with_scikit_learn():
+def test_macro_f1_counts_a_label_that_is_only_said():
     truth, said = list("aaabbc"), list("abdbbb")
-    assert macro_f1(truth, said) == pytest.approx(f1_score(truth, said, average="macro"))
+    assert macro_f1(truth, said) == pytest.approx((1 / 2 + 2 / 3 + 0 + 0) / 4)
 
 
 def test_a_full_evaluation():
