@@ -9,6 +9,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
 from pumpflow.arrays import Floats, Integers, Texts
+from pumpflow.learn.conditions import condition_columns
 from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.ensemble.cleaning import wild
 from pumpflow.learn.ensemble.model import Verdicts
@@ -93,10 +94,11 @@ def evaluate(
     folds = make_folds(readings)
     compared = comparisons and len(classes) > 1
 
+    is_condition = condition_columns(readings.names, recipe.conditions)
     first, verdicts, paper, baseline, studied = [], [], [], [], None
     for train_rows, test_rows in folds:
         train, test = readings.take(train_rows), readings.take(test_rows)
-        if not learnable(train):
+        if not learnable(train) or np.isnan(train.values[:, is_condition]).all(axis=0).any():
             continue
         model = fit_model(train, recipe, fit_projection(train, recipe))
         first.append(test_rows[test.starts()])
