@@ -1,0 +1,40 @@
+"""Statistics over the latest readings. Time runs along the last axis, and no result looks ahead."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def moving_sum(values: NDArray, width: int) -> NDArray:
+    """The sum of each value and the `width - 1` before it, or as many as there are.
+
+    Sums are built by doubling. Unlike differences of a cumulative sum, they lose no digits to an earlier
+    huge value.
+    """
+    if width == 1:
+        return values
+    half = moving_sum(values, width // 2)
+    total = _add_earlier(half, half, width // 2)
+    return _add_earlier(total, values, width - 1) if width % 2 else total
+
+
+def earlier(values: NDArray, lag: int) -> NDArray:
+    """The values of `lag` readings before, and NaN where there were none."""
+    shifted = np.full_like(values, np.nan)
+    shifted[..., lag:] = values[..., :-lag]
+    return shifted
+
+
+def quantile(values: NDArray, share: float) -> NDArray:
+    """The quantile along the last axis of the values that are not NaN. It is many times faster than NumPy's."""
+    ordered = np.sort(values, axis=-1).reshape(-1, values.shape[-1])
+    position = share * np.maximum(np.count_nonzero(ordered == ordered, axis=-1) - 1, 0)
+    lines, below = np.arange(len(ordered)), position.astype(np.intp)
+    low, high = ordered[lines, below], ordered[lines, np.ceil(position).astype(np.intp)]
+    return (low + (high - low) * (position - below)).astype(values.dtype).reshape(values.shape[:-1])
+
+
+def _add_earlier(now: NDArray, before: NDArray, lag: int) -> NDArray:
+    total = np.empty_like(now)
+    total[..., :lag] = now[..., :lag]
+    np.add(now[..., lag:], before[..., :-lag], out=total[..., lag:])
+    return total

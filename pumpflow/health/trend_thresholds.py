@@ -1,0 +1,115 @@
+"""Every number by which the trend witness decides a symptom or a severity."""
+
+# Both kinds of reading. A score is a deviation divided by its tolerance, so a score above 1 accuses.
+
+ALARM_SCORE = 3.0
+"""A lasting departure of this many tolerances is an alarm."""
+CALM_SCORE = 0.5
+"""A measure that has warned must fall below this share of its tolerance to count as recovered."""
+RECOVERY_READINGS = 5
+"""The fewest calm readings in a row that clear a warning."""
+RISING_RATIO = 1.15
+"""A departure is still rising if it has lately grown by this factor."""
+FIRST_COMER = 2.0
+"""The channel that departed first is listed first, unless another's score is this many times as high."""
+MOST_SYMPTOMS = 3
+"""The most symptoms that the trend gives for one reading."""
+
+# Stopped machines.
+
+STOPPED_DB = 15.0
+"""A machine stands when every channel's overall level is this far below that of its first readings."""
+STOPPED_BANDS_DB = 10.0
+"""Half of its bands must be this far down as well. A repair quietens only the bands that the damage rang in."""
+WHITE_NOISE_DB = 1.5
+"""A spectrum whose density varies less than this from band to band holds only the sensor's own noise."""
+IDLE_RMS = 0.003
+"""White noise below this level is a standing machine, in g, m/s², mm/s or volts alike."""
+STOPPED_SHARE = 0.1
+"""A logged sensor has dropped out when it reads less than this share of its running value."""
+
+# Waveforms. Levels and shapes are compared in dB.
+
+SCATTERS = 4.0
+"""A measure's tolerance is at least this many standard deviations of its scatter from reading to reading."""
+SWINGS = 1.5
+"""It is also at least this many times the highest swing that the healthy measure rose by and came back from."""
+OVERALL_DB = 1.5
+"""The least tolerance of the overall level, once the baseline has `SETTLED_READINGS`."""
+DETAIL_DB = 2.0
+"""The same for each band, the kurtosis, the crest factor and the loudest window."""
+SETTLED_READINGS = 100
+"""A shorter baseline has seen less of the machine's moods: its least tolerances grow with the square root."""
+STEADY_DB = 0.4
+"""Running in reshapes a spectrum. Once the typical band has moved by more, `DETAIL_DB` grows in proportion."""
+WIDEST_OVERALL_DB = 4.0
+"""`OVERALL_DB` grows to at most this, so that twice the overall level is a departure from the start."""
+WIDEST_DETAIL_DB = 8.0
+"""`DETAIL_DB` grows to at most this, so that no creep outruns it."""
+FIRST_READINGS = 3
+"""With fewer readings than this the scatter is unknown, and the least tolerances are doubled again."""
+ALARM_DB = 10.0
+"""However steady the baseline, a smaller rise than this is no alarm."""
+LOUD_READINGS = ((2, 2, 2.0), (3, 4, 1.0), (6, 10, 1.0))
+"""A level accuses when it lies in (this many, of the last so many readings, beyond this many tolerances)."""
+SPIKY_READINGS = ((6, 10, 1.0),)
+"""The same for kurtosis, crest factor and the loudest window, which any chance knock raises."""
+UNIFORM_RISE_DB = 4.5
+"""A rise up to this that lifts all bands alike is put down to speed or load."""
+FAMILIAR_DB = 1.5
+"""A reading whose level and spectrum lie this close to an earlier healthy state raises no warning."""
+RUNNING_IN_DB = 12.0
+"""The baseline follows a falling level down by at most this."""
+SLOWED_DB = 6.0
+"""A channel that is this far below its baseline may be slowed or loose, so it clears nothing."""
+SAME_SPEED = 0.05
+"""Speeds, and sample rates, within this share of each other have one baseline."""
+SPEED_EXPONENTS = (0.5, 2.5)
+"""A healthy machine's level grows with at least the first power of its speed, and at most the second."""
+LONGEST_RECOVERY_READINGS = 20
+"""Damage can smooth over, so a warning needs a quarter of its age in calm waveforms to clear, up to this."""
+
+# Snapshots. Deviations are in standard deviations of the healthy sensor.
+
+NOISE_DEVIATIONS = 5.5
+"""The tolerance for white noise, which exceeds it about once in 25 million tries."""
+WANDER_DEVIATIONS = 3.5
+"""The tolerance for a sensor's slow wander, which makes far fewer independent tries."""
+FEW_ROWS = 8.0
+"""A scatter that rests on n independent rows may be too small, so its tolerance grows by this over n."""
+LEAST_SHIFT = 1.25
+"""A smaller shift of a sensor's mean is no departure, however certain it is."""
+SETTLED_ROWS = 250
+"""A shorter baseline has seen less of the machine's moods: its least shift grows with the square root."""
+LEARNING_SHIFT = 6.0
+"""The least shift while the first rows are still being learnt. It too grows with the root of their shortfall."""
+LEARNING_WIDENING = 2.0
+"""Until then the tolerance for wander is also this many times as wide."""
+LEAST_SCATTER_RATIO = 1.6
+"""A smaller growth of a sensor's scatter is no departure, however certain it is."""
+WINDOW_ROWS = (8, 24, 96)
+"""Means are taken over the first two of these numbers of rows, and scatters over the last two."""
+OUTLIER_ROWS = 3
+"""Fewer far-off rows than this are glitches. This many in a row accuse at once."""
+FEWEST_ROWS = 6
+"""A sensor is judged once this many of its values are learnt."""
+BASELINE_GROWTH = 16
+"""The baseline grows to this many times `baseline_readings`, and then learns only new conditions and sensors."""
+GLITCH_SPREADS = 6.0
+"""The baseline leaves out a value that lies this many times further out than 85 % of its sensor's values."""
+COARSE_SHARE = 0.25
+"""A sensor is coarse if this share of its healthy rows hold its usual value."""
+COARSE_STEP = 0.1
+"""A coarse sensor's step may be this share of its value, so a smaller jump is no glitch."""
+SENTINELS = (-999.0, -999.25, -999.9, -9999.0, -99999.0, -32768.0)
+"""Loggers write these for "no value"."""
+UNKNOWN_LEVERAGE = 1.0
+"""A row is not judged if its conditions are so new that the baseline errs there by more than a row's noise."""
+NOVEL_LEVERAGE = 0.1
+"""A full baseline still learns rows at conditions where its error has this share of a row's variance."""
+RELATED_SHARE = 0.5
+"""A sensor's relation to the others is followed if they predict at least this share of its variance."""
+STUCK_CHANGES = 0.8
+"""A sensor that changes in this share of its healthy rows is stuck when it holds still for a middle window."""
+ALONE_SCORES = (0.35, 0.8)
+"""A sensor moves alone while the others' scores stay below the first as an RMS, and each below the second."""
