@@ -21,6 +21,8 @@ STOPPED_DB = 15.0
 """A machine stands when every channel's overall level is this far below that of its first readings."""
 STOPPED_BANDS_DB = 10.0
 """Half of its bands must be this far down as well. A repair quietens only the bands that the damage rang in."""
+STARTING_KURTOSIS = 4.5
+"""A like rise out of white noise is the machine's first start, unless it is spikier than this."""
 WHITE_NOISE_DB = 1.5
 """A spectrum whose density varies less than this from band to band holds only the sensor's own noise."""
 IDLE_RMS = 0.003
@@ -57,7 +59,7 @@ SPIKY_READINGS = ((6, 10, 1.0),)
 UNIFORM_RISE_DB = 4.5
 """A rise up to this that lifts all bands alike is put down to speed or load."""
 FAMILIAR_DB = 1.5
-"""A reading whose level and spectrum lie this close to an earlier healthy state raises no warning."""
+"""A reading this close in level and spectrum to another known healthy state is judged by that state."""
 RUNNING_IN_DB = 12.0
 """The baseline follows a falling level down by at most this."""
 SLOWED_DB = 6.0
@@ -71,15 +73,17 @@ LONGEST_RECOVERY_READINGS = 20
 
 # Snapshots. Deviations are in standard deviations of the healthy sensor.
 
-NOISE_DEVIATIONS = 5.5
-"""The tolerance for white noise, which exceeds it about once in 25 million tries."""
-WANDER_DEVIATIONS = 3.5
-"""The tolerance for a sensor's slow wander, which makes far fewer independent tries."""
+DEVIATIONS = 5.5
+"""The tolerance for noise and for wander. White noise exceeds it about once in 25 million tries."""
 FEW_ROWS = 8.0
 """A scatter that rests on n independent rows may be too small, so its tolerance grows by this over n."""
+FEW_SWINGS = 6.0
+"""For wander it grows by the square of this over n, as the baseline may have seen only part of one swing."""
+MOST_UNSEEN_WANDER = 8.0
+"""That widens the tolerance for wander by at most this factor."""
 LEAST_SHIFT = 1.25
 """A smaller shift of a sensor's mean is no departure, however certain it is."""
-SETTLED_ROWS = 250
+SETTLED_ROWS = 600
 """A shorter baseline has seen less of the machine's moods: its least shift grows with the square root."""
 LEARNING_SHIFT = 6.0
 """The least shift while the first rows are still being learnt. It too grows with the root of their shortfall."""
@@ -87,8 +91,10 @@ LEARNING_WIDENING = 2.0
 """Until then the tolerance for wander is also this many times as wide."""
 LEAST_SCATTER_RATIO = 1.6
 """A smaller growth of a sensor's scatter is no departure, however certain it is."""
+LARGEST_STEP = 4.0
+"""A step from row to row counts towards the scatter up to this size, so that one jump is no scatter."""
 WINDOW_ROWS = (8, 24, 96)
-"""Means are taken over the first two of these numbers of rows, and scatters over the last two."""
+"""Means are taken over the first two of these numbers of rows, and scatters over the last two. Each divides the next."""
 OUTLIER_ROWS = 3
 """Fewer far-off rows than this are glitches. This many in a row accuse at once."""
 FEWEST_ROWS = 6
@@ -103,13 +109,23 @@ COARSE_STEP = 0.1
 """A coarse sensor's step may be this share of its value, so a smaller jump is no glitch."""
 SENTINELS = (-999.0, -999.25, -999.9, -9999.0, -99999.0, -32768.0)
 """Loggers write these for "no value"."""
+LARGEST_VALUE = 1e30
+"""They also write numbers of this size and more."""
 UNKNOWN_LEVERAGE = 1.0
 """A row is not judged if its conditions are so new that the baseline errs there by more than a row's noise."""
 NOVEL_LEVERAGE = 0.1
 """A full baseline still learns rows at conditions where its error has this share of a row's variance."""
 RELATED_SHARE = 0.5
 """A sensor's relation to the others is followed if they predict at least this share of its variance."""
+RELATED_ROWS = 10
+"""They must also predict its steps from row to row, or it must have this many independent rows."""
+ROWS_A_RELATED_SENSOR = 3
+"""Relations are sought once the baseline has this many rows for each sensor."""
+RELATION_ERROR = 0.1
+"""No relation is trusted to hold more closely than this."""
 STUCK_CHANGES = 0.8
 """A sensor that changes in this share of its healthy rows is stuck when it holds still for a middle window."""
-ALONE_SCORES = (0.35, 0.8)
+UNEXPLAINED_SHARE = 0.1
+"""A bias on one sensor explains broken relations if it leaves less than this share of their squared errors."""
+ALONE_SCORES = (0.4, 0.85)
 """A sensor moves alone while the others' scores stay below the first as an RMS, and each below the second."""

@@ -1,10 +1,21 @@
 """What the witness needs from a baseline, whether that is one of waveforms or of snapshots."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Protocol
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.health.trend.series import Flags
+
+
+class Course(Enum):
+    """Where a deviation is heading."""
+
+    NEW = "not yet confirmed"
+    RISING = "still rising"
+    STEADY = "not growing at present"
+    HELD = "not yet shown to have recovered"
 
 
 @dataclass(frozen=True)
@@ -31,10 +42,10 @@ class Evidence:
     """(readings,): the deviation is large enough for an alarm, if its score is too."""
     novel: Flags
     """(readings,): the reading shows conditions or sensors that the baseline has yet to learn."""
-    suspect: Integers
-    """(readings,): the one source that moves while the others stay put, or -1."""
     deviations: Floats
     """(sources, readings), as in `Trend.deviations`."""
+    suspects: Callable[[Integers], Integers] | None = None
+    """Gives for some readings the one source that moves while the others stay put, or -1."""
 
 
 class Baseline(Protocol):
@@ -56,11 +67,11 @@ class Baseline(Protocol):
     def learn(self, rows: Integers, novel: Flags) -> None:
         """Take these readings for healthy."""
 
-    def accept(self, rows: Integers, before: Integers) -> None:
+    def accept(self, rows: Integers, evidence: Evidence, before: Integers) -> None:
         """Learn readings that a person vouched for, however far they depart. They follow those `before`."""
 
     def comparable(self, track: int, accused: int, rows: Integers) -> Flags:
         """Which of `rows` would show the departure that the reading `accused` showed on this track."""
 
-    def words(self, track: int, size: float, alone: bool) -> str:
-        """Say what has changed, and by how much."""
+    def words(self, track: int, size: float, course: Course) -> str:
+        """Say what has changed, by how much, and where it is heading."""

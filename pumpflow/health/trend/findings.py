@@ -1,5 +1,6 @@
 """The trend's symptoms, kept as numbers and put into words only when they are asked for."""
 
+import math
 from collections.abc import Iterator, Mapping
 from datetime import UTC
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from pumpflow.arrays import Floats, Integers
 from pumpflow.health import trend_thresholds as thresholds
 from pumpflow.health.symptoms import Severity, Symptom
-from pumpflow.health.trend.evidence import Baseline, Evidence
+from pumpflow.health.trend.evidence import Baseline, Course, Evidence
 
 FINDING = np.dtype(
     [("track", "i4"), ("onset", "i4"), ("score", "f4"), ("size", "f4"), ("rising", "?"), ("alone", "?")]
@@ -35,7 +36,8 @@ def strongest(
     """
     findings = np.zeros((len(readings), thresholds.MOST_SYMPTOMS), FINDING)
     scores, each = scores.T.copy(), np.arange(len(readings))
-    sources, suspect = evidence.tracks[lines] % len(baseline.sources), evidence.suspect[readings]
+    sources = evidence.tracks[lines] % len(baseline.sources)
+    suspect = evidence.suspects(readings) if evidence.suspects else np.full(len(readings), -1)
     suspected = sources == suspect[:, None]
     alone = (suspected & (scores > 0)).any(axis=1)
     scores[alone[:, None] & ~suspected] = 0
@@ -80,13 +82,13 @@ class Symptoms(Mapping[int, tuple[Symptom, ...]]):
             if not score:
                 break
             source = baseline.sources[track % len(baseline.sources)]
-            if np.isnan(size):
+            course = Course.HELD if score <= JUST_ABOVE_ONE else Course.RISING if rising else Course.STEADY
+            if math.isnan(size):
                 text = f"{source} had left its baseline, and this reading cannot show whether it is back"
-            elif severity == Severity.WATCH:
-                text = f"{baseline.words(track, size, alone)}, not yet confirmed"
             else:
-                course = "easing" if score <= JUST_ABOVE_ONE else "still rising" if rising else "not rising"
-                text = f"{baseline.words(track, size, alone)}, {course}"
+                text = baseline.words(track, size, Course.NEW if severity == Severity.WATCH else course)
+            if alone:
+                text += "; the other sensors stay put"
             own = severity if score > thresholds.ALARM_SCORE else min(severity, Severity.INSPECT)
             since = self._time[onset].astype("datetime64[us]").item().replace(tzinfo=UTC)
             symptoms.append(Symptom("trend", "sensor" if alone else None, source, text, own, score, since))

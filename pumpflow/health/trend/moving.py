@@ -4,24 +4,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def moving_sum(values: NDArray, width: int) -> NDArray:
-    """The sum of each value and the `width - 1` before it, or as many as there are.
+def moving_sum(values: NDArray, count: int, stride: int = 1) -> NDArray:
+    """The sum of each value and the `count - 1` before it, `stride` apart, or of as many as there are.
 
     Sums are built by doubling. Unlike differences of a cumulative sum, they lose no digits to an earlier
     huge value.
     """
-    if width == 1:
+    if count == 1:
         return values
-    half = moving_sum(values, width // 2)
-    total = _add_earlier(half, half, width // 2)
-    return _add_earlier(total, values, width - 1) if width % 2 else total
-
-
-def earlier(values: NDArray, lag: int) -> NDArray:
-    """The values of `lag` readings before, and NaN where there were none."""
-    shifted = np.full_like(values, np.nan)
-    shifted[..., lag:] = values[..., :-lag]
-    return shifted
+    half = moving_sum(values, count // 2, stride)
+    total = _add_earlier(half, half, count // 2 * stride)
+    return _add_earlier(total, values, (count - 1) * stride) if count % 2 else total
 
 
 def quantile(values: NDArray, share: float) -> NDArray:

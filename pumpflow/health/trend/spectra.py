@@ -7,16 +7,18 @@ import numpy as np
 from pumpflow.arrays import Floats, Integers
 from pumpflow.health import trend_thresholds as thresholds
 from pumpflow.health.trend.moving import quantile
-from pumpflow.health.trend.series import Series
+from pumpflow.health.trend.series import Flags, Series
 from pumpflow.signal.levels import BANDS_HZ, NAMES, SHAPES
 
 RMS = NAMES.index("rms")
+KURTOSIS = NAMES.index("kurtosis")
 BANDS = slice(len(NAMES) - len(BANDS_HZ), None)
 IS_SHAPE = np.isin(NAMES, SHAPES)
-WIDTHS_DB = np.float32(10 * np.log10([high - low for low, high in BANDS_HZ.values()]))
+_LOW_HZ, _HIGH_HZ = np.array(list(BANDS_HZ.values()), np.float32).T
 
 _RECENT_READINGS = 200
 _SWING_READINGS = 5
+_MOST_FAMILIAR = 6
 _DEPTH_DB = 80  # Further below the overall level than this, a band holds only rounding errors.
 
 
@@ -30,6 +32,18 @@ def decibels(series: Series) -> tuple[Floats, tuple[str, ...]]:
     levels[where, :, [NAMES.index(name) for name in series.measures]] = in_db.T
     levels[..., BANDS] = np.maximum(levels[..., BANDS], levels[..., RMS, None] - _DEPTH_DB)
     return levels, channels
+
+
+def is_white(levels: Floats) -> Flags:
+    """Which (channels, readings) hold nothing but white noise: most bands are alike, and no tone stands out."""
+    bands, widths = levels[..., BANDS], _HIGH_HZ - _LOW_HZ
+    density = bands - 10 * np.log10(widths)
+    excess = density - quantile(density, 0.5)[..., None]
+    covered = np.isfinite(bands) @ widths
+    toneless = (
+        np.nansum(10 ** (excess / 10) * widths, axis=-1) < 10 ** (thresholds.WHITE_NOISE_DB / 10) * covered
+    )
+    return toneless & (quantile(abs(excess), 0.75) < thresholds.WHITE_NOISE_DB)
 
 
 def states(levels: Floats, speed: Floats, rate_hz: Floats) -> Integers:
@@ -63,7 +77,31 @@ class Spectrum:
     rows: Integers = field(default_factory=lambda: np.empty(0, np.intp))
     """The readings learnt since the levels were last vouched for."""
     familiar: list[Floats] = field(default_factory=list)
-    """The earlier values of `first`."""
+    """Healthy levels that the machine may return to, such as those of a higher load."""
+
+    def expected(self, levels: Floats, speed: Floats) -> Floats:
+        """The most that healthy readings would show in place of these (channels, readings, measures)."""
+        healthy = np.repeat(self.centre[:, None], len(speed), axis=1)
+        for known in self.familiar:
+            change = abs(levels - known[:, None])
+            alike = np.fmax(change[..., RMS], quantile(change[..., BANDS], 0.5)) < thresholds.FAMILIAR_DB
+            healthy = np.where(alike[..., None], np.fmax(healthy, known[:, None]), healthy)
+        ratio = np.where(np.isnan(speed / self.speed), 1, speed / self.speed)
+        if abs(ratio[0] - 1) > thresholds.SAME_SPEED:
+            # Tones move with the speed and resonances stay, so a band may hold what either of them gave.
+            sources = (_LOW_HZ * ratio[0] < _HIGH_HZ[:, None]) & (_HIGH_HZ * ratio[0] > _LOW_HZ[:, None])
+            moved = np.fmax.reduce(np.where(sources, self.centre[:, None, BANDS], np.nan), axis=-1)
+            healthy[..., BANDS] += np.fmax(moved[:, None] - healthy[..., BANDS], 0)
+        faster_db = np.max(np.outer(thresholds.SPEED_EXPONENTS, 20 * np.log10(ratio)), axis=0)
+        return healthy + (faster_db[:, None] * ~IS_SHAPE).astype(np.float32)
+
+    def tolerance(self) -> Floats:
+        """How far each measure may rise."""
+        youth = max(thresholds.SETTLED_READINGS / self.count, 1) ** 0.5
+        detail = thresholds.DETAIL_DB * max(youth, self.reshaped / thresholds.STEADY_DB)
+        least = np.full(len(NAMES), min(detail, thresholds.WIDEST_DETAIL_DB), np.float32)
+        least[RMS] = min(thresholds.OVERALL_DB * youth, thresholds.WIDEST_OVERALL_DB)
+        return np.fmax(least * (2 if self.count < thresholds.FIRST_READINGS else 1), self.spread)
 
     def learn(self, levels: Floats, rows: Integers, baseline_readings: int) -> None:
         """Add healthy readings, given the levels of the whole series."""
@@ -72,23 +110,30 @@ class Spectrum:
         self.count += len(rows)
         if founding:
             self.first = self.centre = _median(levels[:, self.rows[:baseline_readings]])
-        elif len(self.rows) >= baseline_readings:
-            self._follow_down(_median(levels[:, self.rows[-max(baseline_readings, len(rows)) :]]))
-        if founding or len(self.rows) >= baseline_readings:
-            self.spread = _spread(levels[:, self.rows[-_RECENT_READINGS:]])
+        elif len(self.rows) < baseline_readings:
+            return
+        else:
+            # Running in is gradual. An abrupt fall is a change of speed or load, which may be undone.
+            drops = -np.diff(levels[:, self.rows[-len(rows) - 1 :], RMS])
+            if (drops > np.fmax(self.spread[:, RMS, None], thresholds.FAMILIAR_DB)).any():
+                self._remember(self.centre)
+            self._follow_down(_median(levels[:, self.rows[-max(baseline_readings, len(rows) // 2) :]]))
+        self.spread = _spread(levels[:, self.rows[-_RECENT_READINGS:]])
 
     def lift(self, vouched: Floats) -> None:
         """Raise the baseline to the levels of some readings that a person vouched for."""
-        self.familiar.append(self.first)
-        self.first = _median(vouched)
-        self.centre = np.fmax(self.centre, self.first)
+        self._remember(_median(vouched))
+        self.first = self.centre = np.fmax(self.centre, self.familiar[-1])
         self.rows = self.rows[:0]
 
+    def _remember(self, healthy: Floats) -> None:
+        others = [known for known in self.familiar if (abs(known - healthy) > thresholds.FAMILIAR_DB).any()]
+        self.familiar = [*others[-_MOST_FAMILIAR:], healthy]
+
     def _follow_down(self, recent: Floats) -> None:
-        self.reshaped = np.fmax(
-            quantile(abs(recent - self.first)[:, BANDS].ravel(), 0.5).item(), self.reshaped
-        )
-        fall = np.clip(recent - self.first, -thresholds.RUNNING_IN_DB, 0)
+        change = recent - self.first
+        self.reshaped = np.fmax(quantile(abs(change[:, BANDS]).ravel(), 0.5).item(), self.reshaped)
+        fall = np.clip(change, -thresholds.RUNNING_IN_DB, 0)
         # A band that falls further than the overall level has lost a tone, which may come back.
         fall[:, BANDS] = np.maximum(fall[:, BANDS], fall[:, RMS, None])
         self.centre = np.fmin(self.centre, np.fmax(self.first + fall, recent))

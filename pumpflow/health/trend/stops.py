@@ -9,7 +9,7 @@ from pumpflow.arrays import Floats, Integers
 from pumpflow.health import trend_thresholds as thresholds
 from pumpflow.health.trend.moving import quantile
 from pumpflow.health.trend.series import Flags, Series
-from pumpflow.health.trend.spectra import BANDS, RMS, WIDTHS_DB
+from pumpflow.health.trend.spectra import BANDS, KURTOSIS, RMS, is_white
 
 _DRIVE = re.compile(r"rpm|speed|power|current|(?<![a-z])(amps?|kw|n1|n2)(?![a-z])", re.IGNORECASE)
 _FIRST_READINGS = 5
@@ -26,8 +26,7 @@ def waveform_stops(levels: Floats, speed: Floats) -> tuple[Flags, int]:
     readings were taken for a running machine, until a real start showed that they were not.
     """
     absent = np.isnan(levels[..., RMS])
-    density = levels[..., BANDS] - WIDTHS_DB
-    white = quantile(abs(density - quantile(density, 0.5)[..., None]), 0.75) < thresholds.WHITE_NOISE_DB
+    white = is_white(levels)
     faint = levels[..., RMS] < 20 * np.log10(thresholds.IDLE_RMS)
     idle = (speed == 0) | ((white & faint) | absent).all(axis=0) & ~absent.all(axis=0)
 
@@ -38,6 +37,7 @@ def waveform_stops(levels: Floats, speed: Floats) -> tuple[Flags, int]:
         overall, bands = change[..., RMS], quantile(change[..., BANDS], 0.5)
         fell = (overall < -thresholds.STOPPED_DB) & ~(bands > -thresholds.STOPPED_BANDS_DB)
         rose = (overall > thresholds.STOPPED_DB) & (bands > thresholds.STOPPED_BANDS_DB) & ~white[:, rows]
+        rose &= levels[:, rows, KURTOSIS] < 20 * np.log10(thresholds.STARTING_KURTOSIS)
         was_noise = white[:, first].mean() > 0.5
         return (fell | np.isnan(overall)).all(axis=0) & fell.any(axis=0), rose.any(axis=0) & was_noise
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.health import trend_thresholds as thresholds
-from pumpflow.health.trend.evidence import Evidence
+from pumpflow.health.trend.evidence import Course, Evidence
 from pumpflow.health.trend.moving import moving_sum, quantile
 from pumpflow.health.trend.series import Flags
 from pumpflow.health.trend.spectra import BANDS, IS_SHAPE, RMS, Spectrum, states
@@ -57,7 +57,6 @@ class WaveformBaseline:
             quiet=single < thresholds.CALM_SCORE,
             grave=((score > thresholds.ALARM_SCORE) & (rise > thresholds.ALARM_DB)).any(axis=0),
             novel=novel,
-            suspect=np.full(len(rows), -1),
             deviations=compared[0, ..., RMS],
         )
 
@@ -69,13 +68,14 @@ class WaveformBaseline:
                 self._spectra[state] = Spectrum(self._speed[row], self._rate_hz[row], first, first, 0 * first)
             self._spectra[state].learn(self._levels, rows[here], self._baseline_readings)
 
-    def accept(self, rows: Integers, before: Integers) -> None:
-        odd = (self.weigh(rows).single > thresholds.CALM_SCORE).any(axis=0)
-        for state, here in self._by_state(rows):
-            latest = here[-self._baseline_readings :]
-            if state in self._spectra and odd[latest].mean() >= 0.5:
-                self._spectra[state].lift(self._levels[:, rows[latest[odd[latest]]]])
-        self.learn(rows, odd)
+    def accept(self, rows: Integers, evidence: Evidence, before: Integers) -> None:
+        # A few readings that are vouched for answer a warning. A long run must itself hold a lasting departure.
+        loud = (
+            evidence.single > thresholds.CALM_SCORE if len(rows) < self.memory else evidence.score > 1
+        ).any(axis=0)
+        self.learn(rows, evidence.novel)
+        for state, here in self._by_state(rows[loud]):
+            self._spectra[state].lift(self._levels[:, rows[loud][here][-self._baseline_readings :]])
 
     def comparable(self, track: int, accused: int, rows: Integers) -> Flags:
         needed_hz = min(_CLEAR_RATE_HZ[track // len(self.sources)], self._rate_hz[accused])
@@ -84,11 +84,12 @@ class WaveformBaseline:
             self._rate_hz[rows] < least * needed_hz
         )
 
-    def words(self, track: int, size: float, alone: bool) -> str:
+    def words(self, track: int, size: float, course: Course) -> str:
         measure = track // len(self.sources)
+        change = f"{'up' if size >= 0 else 'down'} {abs(size):.1f} dB"
         if IS_SHAPE[measure]:
-            return f"{in_words(NAMES[measure])} {10 ** (size / 20):.1f} times its baseline"
-        return f"{in_words(NAMES[measure])} {'up' if size >= 0 else 'down'} {abs(size):.1f} dB"
+            change = f"{10 ** (size / 20):.1f} times its baseline"
+        return f"{in_words(NAMES[measure])} {change}, {course.value}"
 
     def _by_state(self, rows: Integers) -> list[tuple[int, Integers]]:
         numbers = self._state[rows]
@@ -109,46 +110,29 @@ class WaveformBaseline:
 
     def _compare(self, rows: Integers, spectrum: Spectrum) -> tuple[Floats, Floats, Floats]:
         """Each measure's rise in dB, its score, and its score for recovery, as (channels, rows, measures)."""
-        levels = self._levels[:, rows]
-        rise = levels - spectrum.centre[:, None]
-        faster_db = np.nan_to_num(20 * np.log10(self._speed[rows] / spectrum.speed))
-        by_speed = np.maximum(*(exponent * faster_db for exponent in thresholds.SPEED_EXPONENTS))
-        rise -= np.float32(by_speed[:, None] * ~IS_SHAPE)
+        levels, tolerance = self._levels[:, rows], spectrum.tolerance()[:, None]
+        healthy = spectrum.expected(levels, self._speed[rows])
+        rise = levels - healthy
         rate_hz = self._rate_hz[rows[0]]
         if abs(rate_hz / spectrum.rate_hz - 1) > 2 * thresholds.SAME_SPEED:
             shared = min(rate_hz, spectrum.rate_hz) >= _CLEAR_RATE_HZ
             shared[RMS] = rate_hz < spectrum.rate_hz  # A slower logger can only lower the overall level.
             rise[..., ~shared] = np.nan
 
-        tolerance = _tolerance(spectrum)[:, None]
-        bands = np.nan_to_num(quantile(rise[..., BANDS], 0.25))[..., None] * ~IS_SHAPE
-        widened = np.maximum(tolerance, np.minimum(tolerance + bands, thresholds.UNIFORM_RISE_DB))
         excess = rise.copy()
-        excess[..., BANDS] -= _moved_in(rise[..., BANDS], spectrum.centre[:, None, BANDS])
-        single = excess / widened
-        # When the machine slows, a damaged band sinks with the rest. It has not recovered until it sinks further.
-        slowed = np.minimum(np.nan_to_num(quantile(rise[..., BANDS], 0.5)), 0)[..., None] * ~IS_SHAPE
-        unrest = np.where(rise[..., RMS, None] < -thresholds.SLOWED_DB, np.nan, (excess - slowed) / widened)
-        for healthy in (spectrum.first, *spectrum.familiar):
-            change = levels - healthy[:, None]
-            apart = np.fmax(abs(change[..., RMS]), quantile(abs(change[..., BANDS]), 0.75))
-            single = np.where(
-                apart[..., None] < thresholds.FAMILIAR_DB, np.minimum(single, change / tolerance), single
-            )
-        return rise, single, unrest
+        excess[..., BANDS] -= _moved_in(rise[..., BANDS], healthy[..., BANDS])
+        # What most bands do together comes from speed or load. Damage raises some bands, and not the others.
+        together = quantile(rise[..., BANDS], 0.25)[..., None] * ~IS_SHAPE
+        tolerance = np.fmax(tolerance, np.minimum(tolerance + together, thresholds.UNIFORM_RISE_DB))
+        # When the machine slows, a damaged band sinks with the rest. It recovers only by sinking further.
+        slowed = np.fmin(quantile(rise[..., BANDS], 0.5), 0)[..., None] * ~IS_SHAPE
+        unrest = np.where(rise[..., RMS, None] < -thresholds.SLOWED_DB, np.nan, (excess - slowed) / tolerance)
+        return rise, excess / tolerance, unrest
 
 
-def _tolerance(spectrum: Spectrum) -> Floats:
-    youth = max(thresholds.SETTLED_READINGS / spectrum.count, 1) ** 0.5
-    detail = thresholds.DETAIL_DB * max(youth, spectrum.reshaped / thresholds.STEADY_DB)
-    least = np.full(len(NAMES), min(detail, thresholds.WIDEST_DETAIL_DB), np.float32)
-    least[RMS] = min(thresholds.OVERALL_DB * youth, thresholds.WIDEST_OVERALL_DB)
-    return np.fmax(least * (2 if spectrum.count < thresholds.FIRST_READINGS else 1), spectrum.spread)
-
-
-def _moved_in(rise: Floats, centre: Floats) -> Floats:
+def _moved_in(rise: Floats, healthy: Floats) -> Floats:
     """The dB of each band's rise that its neighbours' loss explains, as when a tone moves with the speed."""
-    power = 10 ** ((centre - np.fmax.reduce(centre, axis=-1, keepdims=True)) / 10)
+    power = 10 ** ((healthy - np.fmax.reduce(healthy, axis=-1, keepdims=True)) / 10)
     # A neighbour counts once it has lost half its power, and the tone may have doubled in power as it moved.
     lost = np.where(rise < -3, 2 * power, 0)
     gained = np.zeros_like(lost)

@@ -97,12 +97,14 @@ class _Follower:
 
     def _vouch(self, start: int, stop: int) -> int:
         rows = self._rows[start:stop]
-        self._trend.deviations[rows] = self._baseline.weigh(rows).deviations.T
-        self._baseline.accept(rows, self._rows[self._remembered(start) : start])
+        evidence = self._baseline.weigh(rows)
+        self._baseline.accept(rows, evidence, self._rows[self._remembered(start) : start])
+        self._trend.deviations[rows] = evidence.deviations.T
         self._departures.reset(stop - 1)
         self._learnt += len(rows)
         self._first_evidence = stop
-        self._trend.testimony.severity[rows], self._trend.testimony.strength[rows] = Severity.HEALTHY, 0
+        self._trend.testimony.severity[rows] = Severity.HEALTHY
+        self._trend.testimony.strength[rows] = np.minimum(np.fmax.reduce(evidence.score, initial=0), 1)
         self._trend.in_baseline[rows] = True
         return stop
 
@@ -121,8 +123,8 @@ class _Follower:
         single = np.fmax.reduce(evidence.single[:, block])
         odd = ~warned & (single > 1)
         healthy = ~warned & ~odd & self._trusted[start:stop]
-        seasoned = np.arange(start, stop) >= self._baseline_readings - 1
-        vouching = healthy & seasoned & (np.isfinite(gathered) | (self._baseline_readings > start))
+        seasoned = self._learnt + np.cumsum(healthy) >= self._baseline_readings
+        vouching = healthy & seasoned & np.isfinite(gathered)
         alarming = warned & (gathered > thresholds.ALARM_SCORE) & evidence.grave[block]
         cases = [alarming, warned, odd, vouching]
         grades = [Severity.ALARM, Severity.INSPECT, Severity.WATCH, Severity.HEALTHY]
@@ -130,7 +132,7 @@ class _Follower:
         strengths = [np.fmax(gathered, JUST_ABOVE_ONE), single, np.fmax(gathered, 0)]
         trend.testimony.strength[rows] = np.select(cases[1:], strengths, np.nan)
         trend.deviations[rows] = evidence.deviations[:, block].T
-        trend.in_baseline[rows] = healthy
+        trend.in_baseline[rows] = vouching | (healthy & ~seasoned)
         if warned.any():
             self._note_warnings(evidence, first, start + np.flatnonzero(warned), lines, onsets[:, warned])
         if odd.any():

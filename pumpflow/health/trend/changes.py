@@ -1,0 +1,156 @@
+"""Scores the changes in a log's standardised signals. The arrays are (signals, rows)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pumpflow.arrays import Floats, Integers
+from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health.trend.moving import moving_sum
+from pumpflow.health.trend.noise import Noise
+from pumpflow.health.trend.series import Flags
+
+_SHORT, _MIDDLE, _LONG = thresholds.WINDOW_ROWS
+
+
+@dataclass(frozen=True)
+class Shifts:
+    """How far each signal's mean has moved."""
+
+    cleaned: Floats
+    """The signals, with 0 for glitches and for missing values."""
+    smooth: Floats
+    """Their mean over the middle window."""
+    size: Floats
+    """The longest mean that the latest rows still agree with."""
+    score: Floats
+    single: Floats
+    stirring: Floats
+    """The score without the allowance for a short baseline. It says whether a signal really stays put."""
+    quiet: Flags
+
+
+def shifts(signals: Floats, leverage: Floats, noise: Noise, vouched: Floats, least: float) -> Shifts:
+    """Score the signals' means beyond the (2, signals, 1) range `vouched`, with a tolerance of at least `least`."""
+    present = np.isfinite(signals)
+    # The baseline's own error is the same in every row, so averaging does not lessen it.
+    lasting = noise.slow + noise.fast * _recent_mean(np.fmin(leverage, 1))
+
+    def score(mean: Floats, count: Floats | int, least: float = least) -> Floats:
+        beyond = abs(mean - mean.clip(*vouched) if vouched.any() else mean)
+        return beyond / np.sqrt(np.maximum(noise.fast / count + lasting, least**2))
+
+    single = score(signals, 1)
+    outlying = single > 1
+    cleaned = signals
+    if outlying.any() or not present.all():
+        cleaned = np.where(present & ~_glitches(outlying, present), signals, 0)
+    few, many = _counts(present, _SHORT), _counts(present, _MIDDLE)
+    sums = moving_sum(cleaned, _SHORT)
+    short, smooth = sums / few, moving_sum(sums, _MIDDLE // _SHORT, stride=_SHORT) / many
+    short_score = score(short, few)
+    stirring = gathered = np.maximum(short_score, score(smooth, many))
+    if least > thresholds.LEAST_SHIFT:
+        stirring = np.maximum(
+            score(short, few, thresholds.LEAST_SHIFT), score(smooth, many, thresholds.LEAST_SHIFT)
+        )
+    size = np.where((short - smooth) ** 2 * few > noise.fast / 4, short, smooth)
+    if outlying.any():
+        size = np.where(outlying & ((signals - size) ** 2 > noise.fast / 4), signals, size)
+        in_a_row = moving_sum(outlying.view(np.int8), thresholds.OUTLIER_ROWS) == thresholds.OUTLIER_ROWS
+        gathered = np.maximum(gathered, np.where(in_a_row, single, 0))
+        stirring = np.maximum(stirring, np.where(outlying, single, 0))
+    quiet = (short_score < thresholds.CALM_SCORE / 2) & ~outlying
+    return Shifts(cleaned, _seen(smooth, present), size, _seen(gathered, present), single, stirring, quiet)
+
+
+def scatters(cleaned: Floats, present: Flags, noise: Noise, vouched: Floats) -> tuple[Floats, Floats]:
+    """The score of each signal's scatter from row to row, and its ratio to the healthy scatter.
+
+    The score counts from the ratio `vouched`, where that is above 1.
+    """
+    healthy = np.maximum(vouched, 1)
+    steps = np.diff(cleaned, prepend=cleaned[:, :1]) ** 2 / noise.step
+    np.minimum(steps, (thresholds.LARGEST_STEP * healthy) ** 2, out=steps)
+    paired = present
+    if not present.all():
+        paired = present & np.concatenate([present[:, :1], present[:, :-1]], axis=1)
+        steps *= paired
+
+    def measure(sums: Floats, width: int) -> tuple[Floats, Floats]:
+        count = _counts(paired, width)
+        # The logarithm of the RMS of n steps of white noise has a variance of 0.75 / n.
+        error = noise.tails * np.sqrt(0.75 / count + 0.75 / noise.rows)
+        tolerance = np.maximum(
+            thresholds.DEVIATIONS * error * (1 + error), thresholds.LEAST_SCATTER_RATIO - 1
+        )
+        return np.sqrt(sums / count), healthy * tolerance
+
+    sums = moving_sum(steps, _MIDDLE)
+    ratio, tolerance = measure(sums, _MIDDLE)
+    long_ratio, long_tolerance = measure(moving_sum(sums, _LONG // _MIDDLE, stride=_MIDDLE), _LONG)
+    growth = ratio - healthy
+    # The long window counts only while the middle one bears it out, so that it does not delay a recovery.
+    score = np.maximum(growth / tolerance, np.minimum(long_ratio - healthy, 2 * growth) / long_tolerance)
+    return _seen(score, present), ratio
+
+
+def stuck(values: Floats) -> Floats:
+    """A score of 2 where a sensor has held one value for the middle window, and 0 where it moves."""
+    still = np.zeros(values.shape, bool)
+    still[:, 1:] = values[:, 1:] == values[:, :-1]
+    held = moving_sum(still.view(np.int8), _MIDDLE) == _MIDDLE
+    return _seen(
+        np.maximum(held * np.float32(2), still * np.float32(thresholds.CALM_SCORE)), values == values
+    )
+
+
+def suspects(own: Floats, stirring: Floats, errors: Floats, relations: Floats) -> Integers:
+    """For each row, the sensor that has moved while at least two others stay put, or -1.
+
+    `own` and `stirring` are the sensors' highest scores, with and without the allowance for a short baseline.
+    `errors` are the means of the `relations`.
+    """
+    rows, known = np.arange(own.shape[1]), np.isfinite(own)
+    own, stirring = np.where(known, own, 0), np.where(known, stirring, 0)
+    worst = own.argmax(axis=0)
+    alone = own[worst, rows] > thresholds.CALM_SCORE
+    if len(relations):
+        # A bias on one sensor breaks the relations in a pattern of its own.
+        errors = np.nan_to_num(errors)
+        broken = (errors**2).sum(axis=0)
+        unexplained = broken - (relations.T @ errors) ** 2 / ((relations**2).sum(axis=0)[:, None] + 1e-12)
+        fits = unexplained < thresholds.UNEXPLAINED_SHARE * broken + len(relations)
+        worst = np.where(alone, worst, unexplained.argmin(axis=0))
+        alone = fits[worst, rows] & (alone | (fits.sum(axis=0) == 1))
+    stirring[worst, rows] = 0
+    others, (together, each) = known.sum(axis=0) - 1, thresholds.ALONE_SCORES
+    alone &= (others >= 2) & (stirring.max(axis=0) < each)
+    alone &= (np.maximum(stirring, 0) ** 2).sum(axis=0) < together**2 * others
+    return np.where(alone, worst, -1)
+
+
+def _seen(values: Floats, present: Flags) -> Floats:
+    return values if present.all() else np.where(present, values, np.nan)
+
+
+def _recent_mean(leverage: Floats) -> Floats:
+    if (leverage == leverage[0]).all():
+        return leverage[:1]
+    return moving_sum(leverage, _SHORT) / _counts(np.ones((1, len(leverage)), bool), _SHORT)
+
+
+def _counts(present: Flags, width: int) -> Floats:
+    """How many values each window holds, and at least 1. With nothing missing, one line serves every signal."""
+    if present.all():
+        return np.minimum(np.arange(1, present.shape[1] + 1, dtype=np.float32), width)
+    return np.maximum(moving_sum(present.view(np.int8), width), 1).astype(np.float32)
+
+
+def _glitches(outlying: Flags, present: Flags) -> Flags:
+    """The outliers that are too few, in every window, to be more than bad samples."""
+    glitches = outlying.copy()
+    for width in (thresholds.OUTLIER_ROWS, *thresholds.WINDOW_ROWS):
+        count = moving_sum(outlying.view(np.int8), width)
+        glitches &= (count < thresholds.OUTLIER_ROWS) | (count < _counts(present, width) / 2)
+    return glitches
