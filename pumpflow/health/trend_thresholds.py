@@ -52,7 +52,7 @@ FIRST_READINGS = 3
 """With fewer readings than this the scatter is unknown, and the least tolerances are doubled again."""
 ALARM_DB = 10.0
 """However steady the baseline, a smaller rise than this is no alarm."""
-LOUD_READINGS = ((2, 2, 2.0), (3, 4, 1.0), (6, 10, 1.0))
+LOUD_READINGS = ((2, 2, 2.0), (3, 4, 1.0), (3, 10, 2.0), (5, 10, 1.0))
 """A level accuses when it lies in (this many, of the last so many readings, beyond this many tolerances)."""
 SPIKY_READINGS = ((6, 10, 1.0),)
 """The same for kurtosis, crest factor and the loudest window, which any chance knock raises."""

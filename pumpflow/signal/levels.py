@@ -102,7 +102,7 @@ def _band_weights(taper: Floats, rate_hz: float) -> Floats:
     spacing = rate_hz / len(taper)
     lines = np.arange(len(taper) // 2 + 1)[:, None] * spacing
     low, high = np.array(list(BANDS_HZ.values())).T
-    weights = ((lines >= low) & (lines < high)) * 2 / (len(taper) * max(taper @ taper, 1))
+    weights = ((lines >= low) & (lines < high)) * 2 / (len(taper) * max(float(taper @ taper), 1))
     weights[:, (high > rate_hz / 2) | (high - low < _FEWEST_LINES * spacing)] = np.nan
     return weights.astype(np.float32)
 

@@ -44,7 +44,7 @@ def shifts(signals: Floats, leverage: Floats, noise: Noise, vouched: Floats, lea
     outlying = single > 1
     cleaned = signals
     if outlying.any() or not present.all():
-        cleaned = np.where(present & ~_glitches(outlying, present), signals, 0)
+        cleaned = _without_glitches(signals, outlying, present)
     few, many = _counts(present, _SHORT), _counts(present, _MIDDLE)
     sums = moving_sum(cleaned, _SHORT)
     short, smooth = sums / few, moving_sum(sums, _MIDDLE // _SHORT, stride=_SHORT) / many
@@ -147,10 +147,15 @@ def _counts(present: Flags, width: int) -> Floats:
     return np.maximum(moving_sum(present.view(np.int8), width), 1).astype(np.float32)
 
 
-def _glitches(outlying: Flags, present: Flags) -> Flags:
-    """The outliers that are too few, in every window, to be more than bad samples."""
+def _without_glitches(signals: Floats, outlying: Flags, present: Flags) -> Floats:
+    """Tame the outliers that are too few, in every window, to be more than bad samples."""
     glitches = outlying.copy()
     for width in (thresholds.OUTLIER_ROWS, *thresholds.WINDOW_ROWS):
         count = moving_sum(outlying.view(np.int8), width)
         glitches &= (count < thresholds.OUTLIER_ROWS) | (count < _counts(present, width) / 2)
-    return glitches
+    sound = np.where(present & ~glitches, signals, 0)
+    if not glitches.any():
+        return sound
+    # A mean that lies near the tolerance makes outliers of its own, and dropping those would understate it.
+    reach = 3 * abs(moving_sum(sound, _SHORT)) / _counts(present, _SHORT)
+    return np.where(glitches & (abs(signals) < reach), signals, sound)

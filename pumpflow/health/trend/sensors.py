@@ -61,7 +61,7 @@ def fit(values: Floats, conditions: Floats, baseline_readings: int) -> Sensors:
     # One step of a coarse or constant sensor is no departure.
     gaps = np.diff(np.sort(np.where(np.isnan(residuals), np.nan, values)))
     resolution = np.where(gaps > 0, gaps, np.inf).min(axis=1)
-    resolution = np.where(np.isfinite(resolution), resolution, last_digit)
+    resolution = np.where(np.isfinite(resolution), resolution, np.nan_to_num(last_digit, nan=1))
     freedom = np.maximum(freedom, 1)
     scale = np.fmax(np.sqrt(np.nansum(residuals**2, axis=1) / freedom), resolution)[:, None]
 

@@ -55,7 +55,7 @@ class WaveformBaseline:
             unrest=unrest,
             size=rise,
             quiet=single < thresholds.CALM_SCORE,
-            grave=((score > thresholds.ALARM_SCORE) & (rise > thresholds.ALARM_DB)).any(axis=0),
+            grave=np.logical_or.reduce((score > thresholds.ALARM_SCORE) & (rise > thresholds.ALARM_DB)),
             novel=novel,
             deviations=compared[0, ..., RMS],
         )
