@@ -74,7 +74,9 @@ LONGEST_RECOVERY_READINGS = 20
 # Snapshots. Deviations are in standard deviations of the healthy sensor.
 
 DEVIATIONS = 5.5
-"""The tolerance for noise and for wander. White noise exceeds it about once in 25 million tries."""
+"""The tolerance for noise. White noise exceeds it about once in 25 million tries."""
+WANDER_DEVIATIONS = 5.0
+"""The tolerance for a sensor's slow wander, which makes far fewer independent tries."""
 FEW_ROWS = 8.0
 """A scatter that rests on n independent rows may be too small, so its tolerance grows by this over n."""
 FEW_SWINGS = 6.0
@@ -94,7 +96,7 @@ LEAST_SCATTER_RATIO = 1.6
 LARGEST_STEP = 4.0
 """A step from row to row counts towards the scatter up to this size, so that one jump is no scatter."""
 WINDOW_ROWS = (8, 24, 96)
-"""Means are taken over the first two of these numbers of rows, and scatters over the last two. Each divides the next."""
+"""Means span the first two of these numbers of rows, and scatters the last two. Each divides the next."""
 OUTLIER_ROWS = 3
 """Fewer far-off rows than this are glitches. This many in a row accuse at once."""
 FEWEST_ROWS = 6
@@ -125,6 +127,8 @@ RELATION_ERROR = 0.1
 """No relation is trusted to hold more closely than this."""
 STUCK_CHANGES = 0.8
 """A sensor that changes in this share of its healthy rows is stuck when it holds still for a middle window."""
+AGREEING_SHARE = 0.67
+"""A few rows that are vouched for speak for the departure before them, if they lie within this share of it."""
 UNEXPLAINED_SHARE = 0.1
 """A bias on one sensor explains broken relations if it leaves less than this share of their squared errors."""
 ALONE_SCORES = (0.4, 0.85)

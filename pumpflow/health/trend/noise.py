@@ -42,7 +42,7 @@ def measure_noise(deviations: Floats, freedom: Floats, learning: bool) -> Noise:
         thresholds.LEARNING_WIDENING if learning else 1
     )
     fast = (1 - wander) * (thresholds.DEVIATIONS * tails * (1 + thresholds.FEW_ROWS / freedom)) ** 2
-    slow = wander * (thresholds.DEVIATIONS * unseen) ** 2
+    slow = wander * (thresholds.WANDER_DEVIATIONS * unseen) ** 2
     # A coarse signal (whose variance is below 1) or a smooth one has tiny steps. Twice those mean nothing.
     step = np.maximum(mean_square(np.diff(deviations)) + 2 * np.maximum(1 - variance, 0), 0.5)
     return Noise(*(array[:, None].astype(np.float32) for array in (fast, slow, step, tails, freedom)))

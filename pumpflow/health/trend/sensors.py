@@ -46,6 +46,14 @@ class Sensors:
         return own, leverage.astype(np.float32)
 
 
+def without_sentinels(values: Floats) -> Floats:
+    """The values, with NaN for those that a logger writes when it has none."""
+    if max(thresholds.SENTINELS) < values.min(initial=0) and values.max(initial=0) < thresholds.LARGEST_VALUE:
+        return values
+    sentinels = np.isin(values, np.array(thresholds.SENTINELS, values.dtype))
+    return np.where(sentinels | (abs(values) >= thresholds.LARGEST_VALUE), np.nan, values)
+
+
 def fit(values: Floats, conditions: Floats, baseline_readings: int) -> Sensors:
     """Fit (m, rows) healthy values, taken at (k, rows) conditions, in time order."""
     learning = values.shape[1] < baseline_readings

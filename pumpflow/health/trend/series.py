@@ -44,7 +44,7 @@ class Trend:
     in_baseline: Flags
     """The reading is taken for healthy, and may stand in for a `normal` label."""
     departed: Flags
-    """The reading lies inside a departure, counted back to its onset."""
+    """The reading lies inside a departure, counted back to its onset, or before the machine's first start."""
     stopped: Flags
     deviations: NDArray[np.float32]
     """(n, d): each sensor's smoothed deviation from healthy in its own unit, corrected for the conditions,

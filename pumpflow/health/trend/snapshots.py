@@ -8,7 +8,7 @@ from pumpflow.arrays import Floats, Integers
 from pumpflow.health import trend_thresholds as thresholds
 from pumpflow.health.trend import changes
 from pumpflow.health.trend.evidence import Course, Evidence
-from pumpflow.health.trend.sensors import Sensors, fit
+from pumpflow.health.trend.sensors import Sensors, fit, without_sentinels
 from pumpflow.health.trend.series import Flags, Series
 
 _REFIT_GROWTH = 1.2
@@ -30,7 +30,7 @@ _WORDS = {
     _Aspect.RELATION: "{amount} {side} what the other sensors imply",
     _Aspect.SCATTER: "scatters {size:.1f} times as much as in its baseline",
     _Aspect.RELATION_SCATTER: "scatters {size:.1f} times as much about what the other sensors imply",
-    _Aspect.STUCK: "is stuck at one value",
+    _Aspect.STUCK: "stuck at one value",
 }
 
 
@@ -95,19 +95,14 @@ class SnapshotBaseline:
 
     def learn(self, rows: Integers, novel: Flags) -> None:
         self._healthy_rows += len(rows)
+        full = thresholds.BASELINE_GROWTH * self._baseline_readings
         # Rows in a second state that was vouched for would blur the first, so the baseline then stops growing.
-        room = (
-            0
-            if self._vouched.any()
-            else thresholds.BASELINE_GROWTH * self._baseline_readings - len(self._rows)
-        )
-        wanted = (novel | (np.arange(len(rows)) < room)) & np.isfinite(self._series.conditions[rows]).all(
-            axis=1
-        )
+        room = 0 if self._vouched.any() else full - len(self._rows)
+        wanted = novel | (np.arange(len(rows)) < room)
+        wanted &= np.isfinite(self._series.conditions[rows]).all(axis=1)
         self._rows = np.concatenate([self._rows, rows[wanted]])
         self._novel_rows += int(novel[wanted].sum())
-        enough = min(_REFIT_GROWTH * self._fitted_rows, self._baseline_readings * thresholds.BASELINE_GROWTH)
-        grown = len(self._rows) >= enough > self._fitted_rows
+        grown = len(self._rows) >= min(_REFIT_GROWTH * self._fitted_rows, full) > self._fitted_rows
         due = grown or self._fitted_rows < self._baseline_readings or self._novel_rows >= _REFIT_NOVEL_ROWS
         if due and len(self._rows) >= thresholds.FEWEST_ROWS:
             values, conditions = self._read(self._rows)
@@ -116,20 +111,10 @@ class SnapshotBaseline:
 
     def accept(self, rows: Integers, evidence: Evidence, before: Integers) -> None:
         if len(self._rows) >= self._baseline_readings:
-            size, score = evidence.size, evidence.score
-            if len(rows) < thresholds.WINDOW_ROWS[0]:
-                # So few rows measure a departure poorly. The rows before them help, where the two agree.
-                longer = self.weigh(np.concatenate([before, rows]))
-                size, score = longer.size[:, -1:], longer.score[:, -1:]
-                means = len(evidence.single)
-                agree = abs(evidence.size[:means, -1:] - size[:means]) < abs(size[:means]) * 2 / 3
-                size[:means] = np.where(agree, size[:means], evidence.size[:means, -1:])
-                score[:means] = np.where(agree, score[:means], np.where(evidence.single[:, -1:] > 1, 2, 0))
-            if (score > 1).any():
-                size = np.where(score > thresholds.CALM_SCORE, size, 0)
-                low, high = self._vouched[:, evidence.tracks]
-                self._vouched[0, evidence.tracks] = np.minimum(low, size.min(axis=1, keepdims=True))
-                self._vouched[1, evidence.tracks] = np.maximum(high, size.max(axis=1, keepdims=True))
+            self._widen_vouched(rows, evidence, before)
+        elif (evidence.single > 1).any(axis=0).all():
+            # The few rows learnt so far were of another state, so learning begins again.
+            self._sensors, self._rows, self._fitted_rows = None, self._rows[:0], 0
         self.learn(rows, evidence.novel)
 
     def comparable(self, track: int, accused: int, rows: Integers) -> Flags:
@@ -138,14 +123,30 @@ class SnapshotBaseline:
     def words(self, track: int, size: float, course: Course) -> str:
         aspect, sensor = divmod(track, len(self.sources))
         amount = np.format_float_positional(abs(size), 3, fractional=False, trim="-")
-        change = _WORDS[_Aspect(aspect)].format(
-            amount=amount, size=size, side="above" if size > 0 else "below"
-        )
+        side = "above" if size > 0 else "below"
+        change = _WORDS[_Aspect(aspect)].format(amount=amount, size=size, side=side)
         if aspect == _Aspect.STUCK:
-            return f"{self.sources[sensor]} {'was stuck at one value' if course == Course.HELD else change}"
-        return (
-            f"{self.sources[sensor]} {change}, {'still growing' if course == Course.RISING else course.value}"
-        )
+            return f"{self.sources[sensor]} {'was' if course == Course.HELD else 'is'} {change}"
+        # A sensor that sinks further is not "rising".
+        heading = "still growing" if course == Course.RISING else course.value
+        return f"{self.sources[sensor]} {change}, {heading}"
+
+    def _widen_vouched(self, rows: Integers, evidence: Evidence, before: Integers) -> None:
+        size, score = evidence.size, evidence.score
+        if len(rows) < thresholds.WINDOW_ROWS[0]:
+            # So few rows measure a departure poorly. The rows before them help, where the two agree.
+            longer = self.weigh(np.concatenate([before, rows]))
+            size, score = longer.size[:, -1:], longer.score[:, -1:]
+            means = slice(len(evidence.single))
+            own_size, own_score = evidence.size[means, -1:], evidence.single[:, -1:]
+            agree = abs(own_size - size[means]) < thresholds.AGREEING_SHARE * abs(size[means])
+            size[means] = np.where(agree, size[means], own_size)
+            score[means] = np.where(agree, score[means], own_score * (own_score > 1))
+        if (score > 1).any():
+            size = np.where(score > thresholds.CALM_SCORE, size, 0)
+            low, high = self._vouched[:, evidence.tracks]
+            self._vouched[0, evidence.tracks] = np.minimum(low, size.min(axis=1, keepdims=True))
+            self._vouched[1, evidence.tracks] = np.maximum(high, size.max(axis=1, keepdims=True))
 
     def _least_shift(self) -> float:
         if self._fitted_rows < self._baseline_readings:
@@ -153,10 +154,7 @@ class SnapshotBaseline:
         return thresholds.LEAST_SHIFT * max(thresholds.SETTLED_ROWS / self._healthy_rows, 1) ** 0.5
 
     def _read(self, rows: Integers) -> tuple[Floats, Floats]:
-        values = np.ascontiguousarray(self._series.values[rows].T)
-        if not max(thresholds.SENTINELS) < values.min() <= values.max() < thresholds.LARGEST_VALUE:
-            sentinels = np.array(thresholds.SENTINELS, values.dtype)
-            values[np.isin(values, sentinels) | (abs(values) >= thresholds.LARGEST_VALUE)] = np.nan
+        values = np.ascontiguousarray(without_sentinels(self._series.values[rows]).T)
         return values, self._series.conditions[rows].T.astype(float)
 
 

@@ -30,7 +30,8 @@ def decibels(series: Series) -> tuple[Floats, tuple[str, ...]]:
     usable = np.isfinite(series.values) & (series.values > 0)
     in_db = 20 * np.log10(np.where(usable, series.values, np.nan))
     levels[where, :, [NAMES.index(name) for name in series.measures]] = in_db.T
-    levels[..., BANDS] = np.maximum(levels[..., BANDS], levels[..., RMS, None] - _DEPTH_DB)
+    overall = levels[..., RMS, None]
+    levels[..., BANDS] = np.clip(levels[..., BANDS], overall - _DEPTH_DB, overall + _DEPTH_DB)
     return levels, channels
 
 
@@ -41,7 +42,8 @@ def is_white(levels: Floats) -> Flags:
     excess = density - quantile(density, 0.5)[..., None]
     covered = np.isfinite(bands) @ widths
     toneless = (
-        np.nansum(10 ** (excess / 10) * widths, axis=-1) < 10 ** (thresholds.WHITE_NOISE_DB / 10) * covered
+        np.nansum(10 ** (excess.astype(float) / 10) * widths, axis=-1)
+        < 10 ** (thresholds.WHITE_NOISE_DB / 10) * covered
     )
     return toneless & (quantile(abs(excess), 0.75) < thresholds.WHITE_NOISE_DB)
 

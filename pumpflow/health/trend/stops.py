@@ -8,6 +8,7 @@ import numpy as np
 from pumpflow.arrays import Floats, Integers
 from pumpflow.health import trend_thresholds as thresholds
 from pumpflow.health.trend.moving import quantile
+from pumpflow.health.trend.sensors import without_sentinels
 from pumpflow.health.trend.series import Flags, Series
 from pumpflow.health.trend.spectra import BANDS, KURTOSIS, RMS, is_white
 
@@ -59,7 +60,7 @@ def snapshot_stops(series: Series) -> tuple[Flags, int]:
         return np.where(driven, drive_stands, low.sum(axis=-1) > np.maximum(known.sum(axis=-1) / 2, 1))
 
     def compare(rows: Integers, first: Integers) -> tuple[Flags, Flags]:
-        values, firsts = series.values[rows], series.values[first].T
+        values, firsts = without_sentinels(series.values[rows]), without_sentinels(series.values[first]).T
         level = quantile(firsts, 0.75)
         # A sensor that swings about zero cannot be seen to drop out.
         steady = (quantile(firsts, 0.25) > level / 2) & (len(first) > 1 or drives.any())

@@ -10,6 +10,7 @@ from pumpflow.health.trend.series import Flags
 from pumpflow.health.trend.spectra import BANDS, IS_SHAPE, RMS, Spectrum, states
 from pumpflow.signal.levels import BANDS_HZ, NAMES, in_words
 
+_IS_DETAIL = np.array([name != "rms" for name in NAMES])
 _IS_SPIKY = np.array([name != "rms" and name not in BANDS_HZ for name in NAMES])
 # The sample rate that a measure needs to lie clear of a logger's anti-aliasing filter.
 _CLEAR_RATE_HZ = np.array([2.5 * BANDS_HZ[name][1] if name in BANDS_HZ else np.inf for name in NAMES])
@@ -127,12 +128,16 @@ class WaveformBaseline:
         # When the machine slows, a damaged band sinks with the rest. It recovers only by sinking further.
         slowed = np.fmin(quantile(rise[..., BANDS], 0.5), 0)[..., None] * ~IS_SHAPE
         unrest = np.where(rise[..., RMS, None] < -thresholds.SLOWED_DB, np.nan, (excess - slowed) / tolerance)
-        return rise, excess / tolerance, unrest
+        # While many bands sink, the spectrum is being reshaped, and that lifts a few others. Bands that
+        # only fall short of the allowance for a higher speed have not sunk.
+        change = np.maximum(rise, levels - spectrum.centre[:, None])[..., BANDS]
+        sinking = np.fmax(-quantile(change, 0.25) - thresholds.STEADY_DB, 0)[..., None] * _IS_DETAIL
+        return rise, excess / (tolerance + sinking), unrest
 
 
 def _moved_in(rise: Floats, healthy: Floats) -> Floats:
     """The dB of each band's rise that its neighbours' loss explains, as when a tone moves with the speed."""
-    power = 10 ** ((healthy - np.fmax.reduce(healthy, axis=-1, keepdims=True)) / 10)
+    power = 10 ** ((healthy - np.fmax.reduce(healthy, axis=-1, keepdims=True)).clip(-200) / 10)
     # A neighbour counts once it has lost half its power, and the tone may have doubled in power as it moved.
     lost = np.where(rise < -3, 2 * power, 0)
     gained = np.zeros_like(lost)

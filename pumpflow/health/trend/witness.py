@@ -46,21 +46,22 @@ def follow(series: Series, baseline_readings: int) -> Trend:
     count = len(stopped)
     severity = np.full(count, Severity.ABSTAINS, np.int8)
     findings = np.zeros((count, thresholds.MOST_SYMPTOMS), FINDING)
+    symptoms = Symptoms(findings, severity, series.time, baseline)
     trend = Trend(
-        Testimony(
-            severity, np.full(count, np.nan, np.float32), Symptoms(findings, severity, series.time, baseline)
-        ),
+        Testimony(severity, np.full(count, np.nan, np.float32), symptoms),
         in_baseline=np.zeros(count, bool),
         departed=np.zeros(count, bool),
         stopped=stopped,
         deviations=np.full((count, len(baseline.sources)), np.nan, np.float32),
         deviation_names=baseline.sources,
     )
-    # What was learnt before the machine first started is no baseline for the running machine.
     running = np.flatnonzero(~stopped)
-    for rows in np.split(running, [np.searchsorted(running, started)]):
-        _Follower(series, rows, new_baseline(), baseline_readings, trend, findings).run()
-    trend.departed[:started] = started > 0
+    if started:
+        # These readings passed for a running machine at the time. They are no baseline for the real one.
+        before = running[running < started]
+        _Follower(series, before, new_baseline(), baseline_readings, trend, findings).run()
+        trend.departed[:started] = True
+    _Follower(series, running[running >= started], baseline, baseline_readings, trend, findings).run()
     return trend
 
 
@@ -91,11 +92,13 @@ class _Follower:
         while start < len(self._rows):
             length = min(max(int(_BLOCK_GROWTH * start), 1 if start == 0 else 2), _LARGEST_BLOCK)
             if self._learnt < self._baseline_readings:
+                # End where the baseline is complete, but keep blocks growing if it never is.
                 length = min(length, max(self._baseline_readings - self._learnt, length // 8))
             stop = min(start + length, changes[np.searchsorted(changes, start, "right")])
             start = self._vouch(start, stop) if self._vouched[start] else self._judge(start, stop)
 
     def _vouch(self, start: int, stop: int) -> int:
+        """Accept a block that a person vouched for, and return its end."""
         rows = self._rows[start:stop]
         evidence = self._baseline.weigh(rows)
         self._baseline.accept(rows, evidence, self._rows[self._remembered(start) : start])
@@ -109,9 +112,11 @@ class _Follower:
         return stop
 
     def _remembered(self, start: int) -> int:
+        """The first position whose reading still counts as evidence at `start`."""
         return max(start - self._baseline.memory - self._baseline.lately, self._first_evidence)
 
     def _judge(self, start: int, stop: int) -> int:
+        """Judge a block and learn its healthy readings. Return its end, which may come before `stop`."""
         first = self._remembered(start)
         evidence = self._baseline.weigh(self._rows[first:stop])
         stop = self._after_enough_novelty(evidence.novel[start - first :], start)
@@ -169,7 +174,6 @@ class _Follower:
     def _note_oddities(self, evidence: Evidence, first: int, positions: Integers) -> None:
         single = evidence.single[:, positions - first]
         lines, onsets = np.arange(len(single)), np.broadcast_to(self._rows[positions], single.shape)
-        findings = strongest(
-            evidence, self._baseline, lines, positions - first, np.where(single > 1, single, 0), onsets
-        )
+        scores = np.where(single > 1, single, 0)
+        findings = strongest(evidence, self._baseline, lines, positions - first, scores, onsets)
         self._findings[self._rows[positions]] = findings

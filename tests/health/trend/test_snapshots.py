@@ -181,3 +181,10 @@ def test_vouching_for_a_repair_does_not_excuse_the_fault():
     trend = follow(marked(log(values), vouched=slice(150, 151)), 30)
     assert not warned(trend)[150:250].any()
     assert warned(trend)[252:].all()
+
+
+def test_vouching_for_a_departure_while_learning_begins_the_baseline_again():
+    trend = follow(marked(log(np.r_[rows(15), rows(100, 1) + LEAK]), vouched=slice(25, 26)), 30)
+    assert warned(trend)[24]
+    assert not warned(trend)[25:].any()
+    assert letters(trend)[-1] == "."
