@@ -84,6 +84,13 @@ def time_in_name(name: str, options: ReadOptions) -> datetime | None:
     return None
 
 
+def blank_times(name: str) -> str:
+    """A path with a NUL in place of each character of its dates and times."""
+    for spelling in (*(_DATES if _ANY_YEAR.search(name) else ()), _EPOCH):
+        name = spelling.sub(lambda match: "\0" * len(match[0]), name)
+    return name
+
+
 def _moment(match: re.Match[str], options: ReadOptions) -> datetime:
     if "a" in match.re.groupindex:
         day, month = day_and_month(int(match["a"]), int(match["b"]), options.date_order, match[0])

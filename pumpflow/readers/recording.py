@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from pumpflow.arrays import Floats
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -22,6 +24,11 @@ class Recording:
     """Each snapshot's time, NaT where it has none."""
     labels: NDArray[np.object_] | None = None
     """The `label` column, tidied, with "" where a row has none."""
+    rpm: float | None = None
+    """The shaft's speed, if the file states a single one."""
+    counter: Floats | None = None
+    """Each snapshot's cycles or operating hours, NaN where it has none."""
+    counter_name: str | None = None
     gaps: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
     """The samples that follow a jump in time."""
     skipped: tuple[str, ...] = ()

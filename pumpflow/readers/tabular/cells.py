@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers.time import times
+from pumpflow.settings.base import NORMAL
 from pumpflow.settings.reading import ReadOptions
 
 MISSING = frozenset(
@@ -27,6 +28,18 @@ NO_READING = MISSING | {"err", "error", "#err", "fail", "bad", "invalid", "ovl",
 """What loggers write in place of a number."""
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "D": "e"})  # D is Fortran's exponent
 _ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")
+_WELL = (
+    r"(?:normal(?:ly|e)?|norm?|nominal|ok(?:ay)?|o\. ?k|good|healthy|fine|none|base ?line|intact|undamaged"
+    r"|pass(?:ed)?|as new|nff|(?:fault|defect|damage) ?(?:free|less)|(?:not|non) ?(?:faulty|defective|damaged)"
+    r"|(?:no|without) ?(?:fault|defect|damage|failure|anomal(?:y|ie)|issue|problem|finding|error)s?"
+    r"(?: found| detected)?|i\. ?o|in ordnung|gut|gesund|fehlerfrei|sain|bon|bueno|sano|正常|健康|良好)"
+)
+_SUBJECT = (
+    r"(?:all|is|in|very|operation|operating|running|run|condition|state|status|mode|data"
+    r"|pump|engine|motor|machine|unit|bearing)"
+)
+_HEALTHY = re.compile(rf"(?:{_SUBJECT} )*{_WELL}(?: (?:{_WELL}|{_SUBJECT}))*")
+"""It must fit the whole label, so that "not ok", "abnormal" and "normal wear" stay what they are."""
 _DIGIT = re.compile(r"\d")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?", re.ASCII)
 
@@ -99,10 +112,15 @@ def as_text(cell: object) -> str:
 
 
 def tidy_label(text: str) -> str:
-    """A label in lower case with single spaces; empty where the cell only marks a missing one."""
+    """A label in lower case with single spaces.
+
+    Every usual word for a healthy machine becomes `normal`. A cell that only marks a missing label is empty.
+    """
     label = " ".join(unicodedata.normalize("NFKC", text).replace("\u200b", "").lower().split()).rstrip(". ")
     label = re.sub(r"^(\d+)\.0$", r"\1", label)  # a class number that pandas has made a float
-    return "" if label in MISSING and label != "none" else label
+    if _HEALTHY.fullmatch(re.sub(r"[\s_/(),-]+", " ", label).strip(" !")):
+        return NORMAL
+    return "" if label in MISSING else label
 
 
 def labels(column: NDArray[Any]) -> NDArray[np.object_]:

@@ -50,10 +50,13 @@ def parse_time(text: str, options: ReadOptions) -> datetime:
 def parse_until(text: str, options: ReadOptions) -> datetime:
     """The last instant that an `until` includes: a date alone includes that whole day."""
     moment = as_written(text, options.date_order)
+    return to_utc(datetime.combine(moment, datetime.max.time()) if is_whole_day(text) else moment, options)
+
+
+def is_whole_day(text: str) -> bool:
+    """Whether `text` is a date with no time of day."""
     fields = _fields(text)
-    if fields and fields["H"] is None:
-        moment = datetime.combine(moment, datetime.max.time())
-    return to_utc(moment, options)
+    return fields is not None and fields["H"] is None
 
 
 def is_time(text: str) -> bool:
