@@ -1,31 +1,33 @@
 """A trained model and its verdicts. It needs only NumPy, so that a verdict loads no learning library."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from itertools import pairwise
-from typing import Literal, Self
+from dataclasses import dataclass, fields, replace
+from itertools import compress, pairwise
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.dataset import Dataset
-from pumpflow.learn.ensemble.evidence import explain
+from pumpflow.learn.ensemble.evidence import explain, nearest, with_missing
 from pumpflow.learn.ensemble.inputs import Inputs
+from pumpflow.learn.ensemble.proof import Proof, lead
 from pumpflow.learn.ensemble.ranges import Ranges
-from pumpflow.learn.estimators.fitted import Machines, Projection, Prototypes
-from pumpflow.learn.estimators.kernels import chunks, squared_distances
+from pumpflow.learn.ensemble.views import Member
+from pumpflow.learn.estimators.fitted import softmax
+from pumpflow.learn.estimators.kernels import chunks
 from pumpflow.settings.base import NORMAL, UNKNOWN
 
 _CHUNK_VALUES = 2**20
-_NO_BASELINE = "; judged against the whole fleet, with no baseline of its own unit"
 _BURST, _BURST_SHARE = 2, 0.05
-"""A waveform is not healthy if this share of its windows lies that many times as far out as the edge."""
+"""A waveform is not healthy if 5 % of its windows lie twice as far out as the edge of the healthy range."""
+_UNLIKELY = 1e-3
+_MOST_DISSENT = 0.1
+"""A verdict is withheld if a missing sensor has more than this chance of changing the best match."""
 _DISTINCT = 0.8
-"""A match is distinct when its class is at most this share of the next nearest class's distance away."""
-
-Classifier = Literal["means", "lvq", "lssvm"]
-"""The first is a prototype at each class's mean: where LVQ with one prototype starts."""
+"""A match is distinct if the distance to its class is at most this share of the distance to any other."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,13 @@ class Verdicts:
     """An entry for each reading, in order."""
 
     verdict: Texts
-    """`best_match`, or "unknown" for a reading outside the range of that class."""
+    """`best_match`, or "unknown" for a reading outside the range of that class.
+
+    A snapshot that matches a fault too weakly is "normal" inside the healthy range, and "unknown" outside it.
+    """
     best_match: Texts
     confidence: Floats
-    """The chance that `best_match` is right, as calibrated on held-out readings; less outside its range."""
+    """The chance that `best_match` is right, calibrated on held-out readings. It falls outside the range."""
     health_index: Floats
     """The distance from healthy readings: 1 at the edge of their range, 2 twice as far from its middle.
 
@@ -49,7 +54,7 @@ class Verdicts:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """One after another."""
+        """The parts' verdicts, one part after another."""
         return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
 
 
@@ -63,48 +68,6 @@ class HealthyRange:
 
 
 @dataclass(frozen=True)
-class View:
-    """Some of the inputs, scaled and projected by KPCA."""
-
-    name: str
-    columns: Integers
-    centre: Floats
-    scaling: Floats
-    """Shape (columns, coordinates)."""
-    kpca: Projection
-    contributions: Floats
-    """Each kept component's share of the kernel's whole spectrum."""
-    classifier: Classifier
-    """What is to be fitted on the components."""
-    penalty: float
-
-    def __call__(self, x: Floats) -> Floats:
-        return self.kpca.transform((x[:, self.columns] - self.centre) @ self.scaling)
-
-
-@dataclass(frozen=True)
-class Member:
-    """A classifier on a view, which may be cut down to what it needs. A model adds up its members' scores."""
-
-    view: View
-    classifier: Prototypes | Machines
-    weight: float
-
-    def __call__(self, x: Floats) -> Floats:
-        return self.weight * self.classifier.scores(self.view(x))
-
-
-@dataclass(frozen=True)
-class Baselines:
-    """Each unit's own healthy range, in a fleet that has no labelled fault."""
-
-    ranges: Ranges
-    low: Floats
-    """Shape (units, features), as is `high`."""
-    high: Floats
-
-
-@dataclass(frozen=True)
 class Model:
     """Everything between a reading's features and its verdict."""
 
@@ -112,20 +75,28 @@ class Model:
     classes: tuple[str, ...]
     inputs: Inputs
     members: tuple[Member, ...]
-    """Their weighted scores add up to log-likelihoods. There is none if there is one class."""
+    """Their weighted scores add up to log-likelihoods. A model of one class has no members."""
     shares: Floats
     """Each class's share of the labelled rows."""
     ranges: Ranges
     healthy: HealthyRange | None
-    baselines: Baselines | None
     examples: Floats
     """Labelled readings, whitened by the metric of `ranges`."""
     example_names: Texts
+    proof: Proof | None = None
+    """What a snapshot must show before it is given a fault's name."""
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        """The features that a verdict reads, operating conditions included."""
+        conditions = self.inputs.conditions.columns if self.inputs.conditions else ()
+        return tuple(self.names[i] for i in sorted({*self.inputs.columns, *conditions}))
 
     def diagnose(self, readings: Dataset, *, in_words: bool = True) -> Verdicts:
-        """A verdict for each reading. Without `in_words`, `evidence` and `nearest` are left empty."""
-        if readings.names != self.names:
-            raise PumpflowError("these features are not the ones that the model was trained on")
+        """A verdict for each reading. Without `in_words`, `evidence` and `nearest` are left empty.
+
+        Columns are found by name. In a snapshot, NaN or an absent column is a missing sensor.
+        """
         first = readings.starts()
         if not len(first):
             texts, numbers = np.empty(0, object), np.empty(0)
@@ -133,72 +104,151 @@ class Model:
         cuts = np.unique(
             first[np.searchsorted(first, np.arange(0, first[-1] + 1, _CHUNK_VALUES // len(self.names)))]
         )
-        parts = [self._judge(readings.take(slice(*part)), in_words) for part in pairwise([*cuts, None])]
+        parts = [
+            self._judge(self._select(readings.take(slice(*part))), in_words)
+            for part in pairwise([*cuts, None])
+        ]
         return Verdicts.joined(parts)
 
-    @property
-    def units(self) -> tuple[str, ...]:
-        """Those that have a baseline of their own."""
-        return self.baselines.ranges.owners if self.baselines else ()
+    def lone_sensors(self, x: Floats, margin: float) -> Integers:
+        """For each row of inputs, the one sensor without which the row would pass as healthy; or -1."""
+        normal = self.classes.index(NORMAL)
+        sensor, mended = self.ranges.mend(x, normal)
+        rows = np.flatnonzero(sensor >= 0)
+        inside = self.ranges.locate(mended[rows], np.full(len(rows), normal))[0] <= 1
+        sensor[rows[~inside]] = -1
+        rows = rows[inside]
+        sensor[rows[lead(self._scores(mended[rows]), normal) > margin]] = -1
+        return sensor
 
-    def healthy_range(self, unit: str = "") -> HealthyRange | None:
-        """The unit's own if it has a baseline, else the fleet's; None if no reading was labelled healthy."""
-        if self.baselines and unit in self.baselines.ranges.owners:
-            own = self.baselines.ranges.owners.index(unit)
-            return HealthyRange(self.names, self.baselines.low[own], self.baselines.high[own])
-        return self.healthy
+    def _select(self, readings: Dataset) -> Dataset:
+        """The readings with the model's columns, in the model's order. An absent column is NaN."""
+        if readings.names == self.names:
+            return readings
+        place = {name: i for i, name in enumerate(readings.names)}
+        absent = [name for name in self.used if name not in place]
+        if absent and (readings.kind != "snapshot" or len(absent) == len(self.used)):
+            more = f" and {len(absent) - 3} more" * (len(absent) > 3)
+            raise PumpflowError(f"the model needs features that are missing: {', '.join(absent[:3])}{more}")
+        columns = np.array([place.get(name, -1) for name in self.names])
+        return replace(
+            readings, names=self.names, values=np.where(columns < 0, np.nan, readings.values[:, columns])
+        )
+
+    def _scores(self, x: Floats) -> Floats:
+        """Each class's log-likelihood, up to a constant in each row."""
+        return sum((member(x) for member in self.members), np.zeros((len(x), len(self.classes))))
+
+    def _match(self, x: Floats, holes: NDArray[np.bool_]) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+        """The rows with their holes filled in, their scores, and whether the holes leave the class open.
+
+        A row is filled in as each class would have it. The scores are averaged over those fillings, each
+        weighted by how well the sensors that are present fit its class.
+        """
+        gappy, undecided = np.any(holes, axis=1), np.asarray(holes.all(axis=1))
+        if not gappy.any():
+            return x, self._scores(x), undecided
+        scores = np.empty((len(x), len(self.classes)))
+        scores[~gappy] = self._scores(x[~gappy])
+        for part in chunks(gappy.sum(), 2 * len(self.classes) * x.shape[1]):
+            rows = np.flatnonzero(gappy)[part]
+            fillings, weights = self.ranges.fillings(x[rows], holes[rows])
+            chances, likely = np.zeros((*weights.shape, len(self.classes))), weights > _UNLIKELY
+            chances[likely] = softmax(self._scores(fillings[likely]))
+            scores[rows] = np.log(np.vecmat(weights, chances) + 1e-300)
+            best = scores[rows].argmax(axis=1)
+            undecided[rows] |= np.vecdot(weights, chances.argmax(axis=2) != best[:, None]) > _MOST_DISSENT
+            high, low = fillings[np.arange(len(rows)), [best, best + len(self.classes)]]
+            x[rows] = (high + low) / 2
+        return x, scores, undecided
 
     def _judge(self, readings: Dataset, in_words: bool) -> Verdicts:
         x, first = self.inputs(readings.values), readings.starts()
-        scores = readings.pool(sum((m(x) for m in self.members), np.zeros((len(x), len(self.classes)))))
+        holes = ~np.isfinite(x)
+        x, scores, undecided = self._match(x, holes)
+        scores, undecided, holes = readings.pool(scores), undecided[first], holes[first]
         best = scores.argmax(axis=1)
         best_match = np.array(self.classes, object)[best]
+        is_fault, blind = best_match != NORMAL, np.asarray(holes.all(axis=1))
         distance, departure = self._locate(readings, x, best)
-        if self.inputs.in_decibels:
-            # A fault's range allows for loads never seen, but not to a reading that is as like another class.
-            ambiguity = readings.pool(self.ranges.ambiguity(x, readings.unpool(best)))
-            distance *= np.where(best_match == NORMAL, 1, np.maximum(ambiguity / _DISTINCT, 1))
         health, from_healthy = np.full(len(best), np.nan), None
         if NORMAL in self.classes:
-            health, from_healthy = self._locate(readings, x, np.full_like(best, self.classes.index(NORMAL)))
+            health, from_healthy = distance.copy(), departure.copy()
+            rows = readings.unpool(is_fault)
+            normal = np.full(np.count_nonzero(is_fault), self.classes.index(NORMAL))
+            health[is_fault], from_healthy[is_fault] = self._locate(readings.take(rows), x[rows], normal)
+            health[blind] = np.nan
+        if self.inputs.in_decibels:
+            # A fault's range is wide, to allow for new loads. It narrows when another class is nearly as close.
+            ambiguity = readings.pool(self.ranges.ambiguity(x, readings.unpool(best)))
+            distance *= np.where(is_fault, np.maximum(ambiguity / _DISTINCT, 1), 1)
+
         # In conditions never seen, what looks like a fault may be an error of the model of healthy behaviour.
-        unseen = self.inputs.extrapolates(readings.values[first]) & ((best_match != NORMAL) | (distance > 1))
-        unknown = unseen | ~(distance <= 1)
-        verdict = np.where(unknown, UNKNOWN, best_match)
+        unseen = self.inputs.extrapolates(readings.values[first]) & (is_fault | (distance > 1))
+        verdict, notes = np.where(distance <= 1, best_match, UNKNOWN), np.full(len(best), "", object)
+        if self.proof and from_healthy is not None:
+            shifted = is_fault & (distance > 1) & self.ranges.shifted(departure, best, distance)
+            verdict[shifted], notes[shifted] = best_match[shifted], "; other sensors are at unfamiliar levels"
+            distance[shifted] **= 0.25  # such a shift lowers the confidence only a little
+            weak = is_fault & (lead(scores, self.classes.index(NORMAL)) <= self.proof.margin)
+            verdict[weak] = np.where(health[weak] <= 1, NORMAL, UNKNOWN)
+            notes[weak] = "; too little evidence to name " + best_match[weak]
+            rows = np.flatnonzero(is_fault & ~weak)
+            sensor = self.lone_sensors(x[rows], self.proof.margin)
+            lone = (sensor >= 0) & ~self.proof.alone[sensor]
+            verdict[rows[lone]] = UNKNOWN
+            notes[rows[lone]] = [f"; healthy but for {self.inputs.names[i]}" for i in sensor[lone]]
+        verdict[unseen | undecided] = UNKNOWN
 
-        # The match is made as if classes were equally common; the chance that it is right is not.
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True)) * self.shares
-        confidence = odds[np.arange(len(best)), best] / odds.sum(axis=1) / np.maximum(distance, 1) ** 2
+        # The match treats all classes as equally common. The chance that it is right uses their true shares.
+        chances = softmax(scores + np.log(self.shares))
+        confidence = chances[np.arange(len(best)), best] / np.maximum(distance, 1) ** 2
         if len(self.classes) == 1:
-            confidence = 1 / (1 + distance**4)  # with no rival to weigh, an even chance at the edge
+            confidence = 1 / (1 + distance**4)  # with no other class to compare, it is one half at the edge
+        confidence[blind] = 0
+        blank = np.full(len(best), "", object)
+        found = Verdicts(verdict, best_match, confidence, health, blank, blank)
         if not in_words:
-            blank = np.full(len(best), "", object)
-            return Verdicts(verdict, best_match, confidence, health, blank, blank)
+            return found
 
-        x, centres = readings.pool(x), self.ranges.centres
+        x, heads, used = readings.pool(x), readings.take(first), np.isin(self.names, self.used)
+        evidence = self._evidence(found, x, best, departure, from_healthy, holes) + notes
+        evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
+        for row in np.flatnonzero(holes.any(axis=1)):
+            absent = list(compress(self.names, used & ~np.isfinite(heads.values[row])))
+            evidence[row] = with_missing("" if blind[row] else evidence[row], absent, undecided[row])
+        near = nearest(self.ranges.metric(x), heads, self.examples, self.example_names)
+        return replace(found, evidence=evidence, nearest=near)
+
+    def _evidence(
+        self,
+        found: Verdicts,
+        x: Floats,
+        best: Integers,
+        from_match: Floats,
+        from_healthy: Floats | None,
+        holes: NDArray[np.bool_],
+    ) -> Texts:
+        """Each reading's departures in words: from healthy readings, if the model knows any."""
+        centres, unknown = self.ranges.centres, found.verdict == UNKNOWN
         if from_healthy is None:
-            origin, against = centres.mean(axis=0), np.where(unknown, best_match, "the classes' mean")
-            departure = np.where(unknown[:, None], departure, x - origin)
+            origin, against = centres.mean(axis=0), np.where(unknown, found.best_match, "the classes' mean")
+            departure = np.where(unknown[:, None], from_match, x - origin)
         else:
             origin, against = centres[self.classes.index(NORMAL)], np.full(len(best), "healthy", object)
             departure = from_healthy
-        signature = (centres[best] - origin) * ~unknown[:, None]
-        evidence = explain(self.inputs, departure, signature, self.ranges.spread, against, verdict == NORMAL)
-        evidence[unseen] = "operating conditions outside those of training; " + evidence[unseen]
-        if self.baselines:
-            evidence[~np.isin(readings.unit[first], self.units)] += _NO_BASELINE
-        return Verdicts(verdict, best_match, confidence, health, evidence, self._nearest(x))
+        signature = (centres[best] - origin) * (found.verdict == found.best_match)[:, None]
+        departure = departure * ~holes  # a value that was filled in is no evidence
+        return explain(
+            self.inputs, departure, signature, self.ranges.spread, against, found.verdict == NORMAL
+        )
 
     def _locate(self, readings: Dataset, x: Floats, label: Integers) -> tuple[Floats, Floats]:
-        """Each reading's distance from the range of its `label`, or its own baseline; and its departure."""
+        """Each reading's distance from the range of its `label`, and its departure."""
         distance, typical = self.ranges.locate(x, readings.unpool(label))
-        if self.baselines:
-            known = {name: i for i, name in enumerate(self.baselines.ranges.owners)}
-            own = np.array([known.get(name, -1) for name in readings.unit])
-            distance[own >= 0], typical[own >= 0] = self.baselines.ranges.locate(x[own >= 0], own[own >= 0])
-        # The mean of the windows' distances, unlike the distance of their mean, has one scale for any length.
+        # Distances are averaged, not windows. Averaged windows would lie closer the longer the recording is.
         mean, departure = readings.pool(distance), readings.pool(x - typical)
-        # A fault that comes and goes must not be averaged into health.
+        # Averaging must not hide a fault that comes and goes.
         far = distance > _BURST
         share = readings.pool(far.astype(float))
         bursts = (share >= _BURST_SHARE) & (mean <= 1) & (np.array(self.classes, object)[label] == NORMAL)
@@ -206,9 +256,3 @@ class Model:
             mean[bursts] = readings.pool(distance * far)[bursts] / share[bursts] / _BURST
             departure[bursts] = readings.pool((x - typical) * far[:, None])[bursts] / share[bursts, None]
         return mean, departure
-
-    def _nearest(self, x: Floats) -> Texts:
-        white = self.ranges.metric(x)
-        parts = chunks(len(x), len(self.examples))
-        found = [squared_distances(white[rows], self.examples).argmin(axis=1) for rows in parts]
-        return self.example_names[np.concatenate(found)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pumpflow.arrays import Floats
-from pumpflow.learn.ensemble.model import Classifier
+from pumpflow.learn.ensemble.views import Classifier
 from pumpflow.settings.base import Kind
 from pumpflow.settings.learning import Recipe
 from pumpflow.settings.steps import LVQOptions
@@ -22,19 +22,21 @@ class Plan:
     """The weight of each group of vibration features; None for all of a snapshot's sensors."""
     classifier: Classifier
     prior: float = 1.0
-    """Its weight, until cross-validation shows better."""
+    """Its weight before cross-validation."""
     least: float = 0.0
     """The share of the weight that it has whatever cross-validation shows."""
     shrinkage: float = 1.0
-    """What is added to the scatter within classes, against its mean variance."""
+    """What is added to the scatter within classes, as a multiple of its mean variance."""
     within_units: bool = False
     """Whether to whiten by the scatter within each unit instead."""
     others: float = 0.0
     """The weight of the directions in which the classes' means do not differ."""
+    axes: int = 24
+    """The most of those directions that are kept, the widest first."""
     gamma: float | None = None
-    """The RBF kernel's, against the total variance; None for the linear kernel."""
+    """The RBF kernel's parameter, for a total variance of 1; None for the linear kernel."""
     penalty: float = 3.0
-    """LS-SVM's c."""
+    """LS-SVM's c, or the C of logistic regression."""
 
     def weights(self, names: tuple[str, ...]) -> Floats:
         """Each input's weight; 0 for those that it leaves out."""
@@ -50,11 +52,11 @@ _ALL = {"band": 1, "envelope": 2, "modulation": 1.5, "shape": 2, "rms": 2} | {
 }
 
 _VIBRATION = (
-    # It always has a say, since without levels a fault that makes no line cannot be told from health.
+    # This member always keeps some weight. Only levels can show a fault that makes no envelope line.
     Plan("all features", _ALL, "means", prior=2, least=0.2, shrinkage=0.5),
     Plan("all features", _ALL, "lssvm", prior=0.5, shrinkage=0.5, others=0.5, gamma=0.5),
     # Lines carry over to a part never seen. Parts with one fault differ most in the height of that fault's
-    # own lines, so whitening by the differences between them would discount the very sign of the fault.
+    # own lines, so whitening by the differences between them would weaken the sign of the fault.
     Plan("envelope lines", {"envelope": 1}, "means", prior=2, within_units=True),
     Plan(
         "lines and modulation",
@@ -76,6 +78,10 @@ _SNAPSHOT = (
     Plan("partly whitened sensors", None, "lssvm", shrinkage=1e-2, others=0.6, gamma=1),
     Plan("scaled sensors", None, "lssvm", shrinkage=3, others=1, gamma=0.5),
     Plan("whitened sensors", None, "means", prior=0.3, shrinkage=1e-6),
+    # A sticking valve or an unsteady supply shows as more scatter, and leaves the mean where it was.
+    Plan("whitened sensors", None, "gaussians", prior=0.5, shrinkage=1e-6, others=1, axes=64),
+    # In least squares, rows far from a border can tilt it. That matters where early wear overlaps with health.
+    Plan("partly whitened sensors", None, "logistic", prior=5, shrinkage=1e-2, others=1, penalty=10),
 )
 
 
@@ -87,6 +93,9 @@ def plans(kind: Kind, recipe: Recipe) -> tuple[Plan, ...]:
         return (Plan("sensors scaled to [0, 1]", None, recipe.classifier or "lssvm"),)
     prototypes: Classifier = "means" if recipe.lvq == LVQOptions() else "lvq"
     return tuple(
-        replace(plan, classifier=recipe.classifier or (prototypes if plan.classifier == "means" else "lssvm"))
+        replace(
+            plan,
+            classifier=recipe.classifier or (prototypes if plan.classifier == "means" else plan.classifier),
+        )
         for plan in (_VIBRATION if kind == "vibration" else _SNAPSHOT)
     )

@@ -4,27 +4,26 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from numpy.typing import NDArray
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import confusion_matrix
 
 from pumpflow.arrays import Floats, Integers, Texts
+from pumpflow.learn.conditions import condition_columns
 from pumpflow.learn.dataset import Dataset
-from pumpflow.learn.ensemble.inputs import fit_inputs, wild
-from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
+from pumpflow.learn.ensemble.cleaning import wild
 from pumpflow.learn.ensemble.model import Verdicts
-from pumpflow.learn.ensemble.plans import plans
 from pumpflow.learn.ensemble.training import fit_model, fit_projection, learnable
-from pumpflow.learn.evaluation.scoring import confusion, f1_of, interval
-from pumpflow.learn.evaluation.studies import Study, study
-from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, encode, make_folds, thin
+from pumpflow.learn.evaluation.comparisons import baseline_matches, fold_study, paper_matches, without_holes
+from pumpflow.learn.evaluation.scoring import chance, interval, macro_f1
+from pumpflow.learn.evaluation.studies import Study
+from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, encode, make_folds
 from pumpflow.settings.base import NORMAL, UNKNOWN
 from pumpflow.settings.learning import Recipe
 
 BASELINE = "logistic regression on the standardised features"
+_BINS = 10
 _SCORED_ROWS = 50_000
-_COMPARED_ROWS = 1500
 _CANNOT_SHOW = (
     "It cannot show how the model does on another type of machine, or in conditions that no unit ran in.",
     "It cannot show how the model does on a unit that it has never seen, which is often much worse.",
@@ -46,11 +45,11 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Figures are of the best match, over all folds' held-out readings. One that cannot be had is None."""
+    """Figures are of the best match, over all folds' held-out readings. A figure that is undefined is None."""
 
     classes: tuple[str, ...]
     held_out: str | None
-    """"units", "recordings" or "blocks of time": the least telling that any class needed."""
+    """"units", "recordings" or "blocks of time": the weakest split that any class needed."""
     split: str
     """How it was held out, in a sentence."""
     cannot_show: str
@@ -64,7 +63,7 @@ class Evaluation:
     interval: tuple[float, float] | None = None
     """Where the score lies with 95 % probability, given how few independent groups were held out."""
     confusion: Integers = field(default_factory=lambda: np.zeros((0, 0), np.intp))
-    """Dataset, by true class (rows) and best match (columns)."""
+    """Counts of readings, by true class (rows) and best match (columns)."""
     recall: tuple[float | None, ...] = ()
     """For each class."""
     false_alarms: float | None = None
@@ -77,13 +76,12 @@ class Evaluation:
     baseline: str = BASELINE
     study: Study | None = None
     """The papers' figures, from the first fold."""
-
-
-def macro_f1(truth: ArrayLike, said: ArrayLike) -> float:
-    """The mean F1 of every label that is either true or said."""
-    labels, codes = encode(np.concatenate([np.asarray(truth, object), np.asarray(said, object)]))
-    true, matched = codes.reshape(2, -1)
-    return f1_of(confusion(true, matched, len(labels)))
+    precision: tuple[float | None, ...] = ()
+    """For each class, the share of its verdicts that were right. None if it was never the verdict."""
+    chance: float | None = None
+    """The score that guessing exceeds only one time in twenty. A useful model has `score > chance`."""
+    false_faults: float | None = None
+    """The share of healthy readings whose verdict named a fault."""
 
 
 def evaluate(
@@ -93,26 +91,28 @@ def evaluate(
     projections = fit_projection(readings, recipe) if comparisons else None
     readings = _sample(readings)
     classes = encode(readings.label)[0]
-    # A baseline is judged by the same unit's other readings, as it is in service.
-    folds = make_folds(replace(readings, label=readings.unit) if from_baselines else readings)
+    folds = make_folds(readings)
     compared = comparisons and len(classes) > 1
 
+    is_condition = condition_columns(readings.names, recipe.conditions)
     first, verdicts, paper, baseline, studied = [], [], [], [], None
     for train_rows, test_rows in folds:
         train, test = readings.take(train_rows), readings.take(test_rows)
-        if not learnable(train):
+        if not learnable(train) or np.isnan(train.values[:, is_condition]).all(axis=0).any():
             continue
         model = fit_model(train, recipe, fit_projection(train, recipe))
         first.append(test_rows[test.starts()])
         verdicts.append(model.diagnose(test, in_words=False))
+        if compared:
+            train, test = without_holes(train, test, recipe)
         if compared and len(model.classes) == 1:
             paper.append(verdicts[-1].best_match)
             baseline.append(verdicts[-1].best_match)
         elif compared:
             papers = Recipe(recipe="paper", conditions=recipe.conditions)
-            paper.append(verdicts[-1].best_match if recipe == papers else _paper(train, test, papers))
-            baseline.append(_baseline(train, test, recipe))
-            studied = studied or _study(train, test, papers)
+            paper.append(verdicts[-1].best_match if recipe == papers else paper_matches(train, test, papers))
+            baseline.append(baseline_matches(train, test, recipe))
+            studied = studied or fold_study(train, test, papers)
 
     level = folds.level[folds.level < NOTHING].max() if first else NOTHING
     evaluation = Evaluation(
@@ -140,25 +140,33 @@ def evaluate(
 
 
 def _scored(evaluation: Evaluation, truth: Texts, found: Verdicts, group: Integers) -> Evaluation:
-    healthy = truth == NORMAL
+    healthy, right = truth == NORMAL, found.verdict == truth
+    named = (found.verdict != NORMAL) & (found.verdict != UNKNOWN)
     evaluation = replace(
         evaluation,
-        false_alarms=float(np.mean(found.verdict[healthy] != NORMAL)) if healthy.any() else None,
+        false_alarms=_share(~right[healthy]),
         withheld=float(np.mean(found.verdict == UNKNOWN)),
+        false_faults=_share(named[healthy]),
+        precision=tuple(_share(right[found.verdict == name]) for name in evaluation.classes),
     )
     if len(set(truth)) < 2:
         return evaluation
     classes = np.array(evaluation.classes, object)
     true, said = np.searchsorted(classes, truth), np.searchsorted(classes, found.best_match)
-    matrix = confusion(true, said, len(classes))
+    matrix = confusion_matrix(true, said, labels=range(len(classes)))
     return replace(
         evaluation,
-        score=f1_of(matrix),
+        score=macro_f1(truth, found.best_match),
         interval=interval(true, said, group, matrix),
+        chance=chance(true, group),
         confusion=matrix,
         recall=tuple(float(row[c] / row.sum()) if row.any() else None for c, row in enumerate(matrix)),
-        calibration=_calibration(found.confidence, true == said),
+        calibration=_calibration(np.nan_to_num(found.confidence), true == said),
     )
+
+
+def _share(flags: NDArray[np.bool_]) -> float | None:
+    return float(flags.mean()) if len(flags) else None
 
 
 def _sample(readings: Dataset) -> Dataset:
@@ -166,37 +174,14 @@ def _sample(readings: Dataset) -> Dataset:
     if len(readings.label) <= _SCORED_ROWS:
         return readings
     label = encode(readings.label)[1]
-    chance = np.maximum(_SCORED_ROWS / len(label), 200 / np.bincount(label))[label]
-    return readings.take(np.random.default_rng(0).random(len(label)) < chance)
+    kept = np.maximum(_SCORED_ROWS / len(label), 200 / np.bincount(label))[label]
+    return readings.take(np.random.default_rng(0).random(len(label)) < kept)
 
 
-def _paper(train: Dataset, test: Dataset, recipe: Recipe) -> Texts:
-    """The best matches of the papers' recipe, without the cost of its calibration and ranges."""
-    train = thin(train, _COMPARED_ROWS)
-    inputs = fit_inputs(train, recipe)
-    sample, (plan,) = Sample.of(train, inputs), plans(train.kind, recipe)
-    member = fit_member(fit_view(plan, sample, recipe), sample, recipe)
-    return np.array(encode(train.label)[0], object)[test.pool(member(inputs(test.values))).argmax(axis=1)]
-
-
-def _baseline(train: Dataset, test: Dataset, recipe: Recipe) -> Texts:
-    train = thin(train, _COMPARED_ROWS)
-    inputs = fit_inputs(train, recipe)
-    regression = LogisticRegression(class_weight="balanced", max_iter=2000, tol=1e-3)
-    plain = make_pipeline(StandardScaler(), regression).fit(inputs(train.values), train.label)
-    return plain.classes_[test.pool(plain.predict_proba(inputs(test.values))).argmax(axis=1)]
-
-
-def _study(train: Dataset, test: Dataset, recipe: Recipe) -> Study:
-    train, test = thin(train, _COMPARED_ROWS), thin(test, _COMPARED_ROWS)
-    inputs = fit_inputs(train, recipe)
-    return study(inputs(train.values), train.label, inputs(test.values), test.label)
-
-
-def _calibration(confidence: Floats, right: Integers) -> Calibration:
-    bins = np.unique(np.minimum(confidence * 10, 9).astype(int), return_inverse=True)[1]
-    counts = np.bincount(bins)
-    return Calibration(np.bincount(bins, confidence) / counts, np.bincount(bins, right) / counts, counts)
+def _calibration(confidence: Floats, right: NDArray[np.bool_]) -> Calibration:
+    accuracy, mean = calibration_curve(right, confidence, pos_label=True, n_bins=_BINS)
+    counts = np.bincount(np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], confidence))
+    return Calibration(mean, accuracy, counts[counts > 0])
 
 
 def _split_in_words(folds: Folds, classes: tuple[str, ...], count: int) -> str:
@@ -213,9 +198,11 @@ def _split_in_words(folds: Folds, classes: tuple[str, ...], count: int) -> str:
 def _warnings(readings: Dataset, recipe: Recipe, folds: Folds, from_baselines: bool) -> tuple[str, ...]:
     classes, found = encode(readings.label)[0], []
     if from_baselines:
-        found.append("Nothing is labelled, so each unit's first readings are taken to be healthy.")
+        found.append(
+            f'Nothing is labelled "{NORMAL}", so the first readings of each unit are taken to be healthy.'
+        )
     if classes == (NORMAL,):
-        found.append("No fault is labelled: a unit that departs from its baseline is unknown, not diagnosed.")
+        found.append("No fault is labelled: a reading outside the healthy range is unknown, not diagnosed.")
     elif NORMAL not in classes:
         found.append(f'Nothing is labelled "{NORMAL}", so there is no health index and no healthy verdict.')
     if len(classes) > 1:
@@ -229,7 +216,8 @@ def _warnings(readings: Dataset, recipe: Recipe, folds: Folds, from_baselines: b
             f"Not learnt from, having a value far beyond the rest of their class: {len(glitches)} of "
             f"{len(readings.row)} snapshots, such as {first.unit[0]}/{first.file[0]}, row {first.row[0]}."
         )
-    constant = ", ".join(compress(readings.names, np.ptp(readings.values, axis=0) == 0))
+    unchanged = np.fmax.reduce(readings.values) == np.fmin.reduce(readings.values)
+    constant = ", ".join(compress(readings.names, unchanged))
     if constant and readings.kind == "snapshot":
         found.append(f"Never changed, so of no use in telling classes apart: {constant}.")
     return tuple(found)
