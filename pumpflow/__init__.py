@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pumpflow.definitions import build_definitions
     from pumpflow.diagnoser import Diagnosis, load_model
     from pumpflow.errors import PumpflowError
-    from pumpflow.frames import read_diagnoses, read_features
+    from pumpflow.frames import read_diagnoses, read_features, read_trends
     from pumpflow.learn.estimators.kpca import KPCA
     from pumpflow.learn.estimators.lssvm import LSSVM
     from pumpflow.learn.estimators.lvq import LVQ
@@ -25,6 +25,7 @@ _MODULES = {
     "PumpflowError": "errors",
     "read_diagnoses": "frames",
     "read_features": "frames",
+    "read_trends": "frames",
     "KPCA": "learn.estimators.kpca",
     "LSSVM": "learn.estimators.lssvm",
     "LVQ": "learn.estimators.lvq",
@@ -45,6 +46,7 @@ __all__ = [
     "load_model",
     "read_diagnoses",
     "read_features",
+    "read_trends",
 ]
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from pumpflow.commands import demo, diagnose, files, models, project, run, status
+from pumpflow.commands import demo, diagnose, files, history, models, project, run, status
 from pumpflow.commands.terminal import warn
 from pumpflow.errors import PumpflowError
 
@@ -23,6 +23,9 @@ for command in (
     run.run,
     diagnose.diagnose,
     status.status,
+    history.history,
+    history.trends,
+    history.forget,
     models.models,
     models.promote,
     project.ui,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import dagster as dg
 
-from pumpflow.assets.diagnose import diagnose_assets
+from pumpflow.assets.diagnose import baselines_asset, diagnose_assets
 from pumpflow.assets.ingest import ingest_assets
 from pumpflow.assets.naming import Names
 from pumpflow.assets.retrain import retrain_assets
@@ -47,13 +47,17 @@ def _fleet(fleet: Fleet) -> dg.Definitions:
         "retrain": retrain_assets(names),
         "diagnose": diagnose_assets(names),
     }
-    jobs = {stage: define_job(names, stage, group) for stage, group in assets.items()}
+    baselines = baselines_asset(names)
+    jobs = {
+        stage: define_job(names, stage, group + [baselines] * (stage != "ingest"))
+        for stage, group in assets.items()
+    }
     try:
         schedule = retraining_schedule(names, jobs["retrain"])
     except dg.DagsterInvalidDefinitionError as error:
         raise PumpflowError(f"fleets.{fleet.name}.schedule: {error}") from None
     return dg.Definitions(
-        assets=[asset for group in assets.values() for asset in group],
+        assets=[baselines, *(asset for group in assets.values() for asset in group)],
         jobs=jobs.values(),
         sensors=[new_data_sensor(names, jobs)],
         schedules=[schedule],

@@ -1,29 +1,39 @@
-"""A model version, loaded and ready to give verdicts. It needs neither Dagster nor Dask, and stores nothing."""
+"""Verdicts on recordings that need not be in the fleet. This loads neither Dagster nor Dask, and stores nothing."""
 
 import os
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from pumpflow.errors import PumpflowError, RecordingError, cause_of
-from pumpflow.learn.dataset import Dataset
-from pumpflow.learn.ensemble.model import Model
+from pumpflow.health.alone import judge_alone
+from pumpflow.health.opinions import Opinions
+from pumpflow.health.readings import Readings
+from pumpflow.health.symptoms import Symptom
+from pumpflow.pipeline.classifier import Classifier
+from pumpflow.pipeline.opening import open_store
+from pumpflow.pipeline.specs import current_spec
 from pumpflow.readers.files import read
 from pumpflow.readers.recording import Recording
-from pumpflow.settings.base import BAD_DATA, NORMAL, UNKNOWN
-from pumpflow.settings.project import load_project, locate
+from pumpflow.settings.project import Fleet, load_project, locate
+from pumpflow.settings.reading import Layout
 from pumpflow.settings.spec import Spec
-from pumpflow.signal.quality import CLIPPED
-from pumpflow.signal.rows import Rows, extract, feature_names
+from pumpflow.signal.features.extraction import extract
+from pumpflow.signal.machine.speed import split_speed
+from pumpflow.signal.measures import measure
 from pumpflow.store import models
-from pumpflow.store.archive import loads
+from pumpflow.store.files import GONE
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.manifest import read_entries
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_NO_BASELINE = "; judged against the whole fleet, with no baseline of its own unit"
 
 
 @dataclass(frozen=True)
@@ -32,39 +42,42 @@ class Diagnosis:
 
     row: int
     verdict: str
-    """A label, "unknown" or "bad data"."""
+    """A fault, "normal", "unknown", "bad data", "stopped", or "learning" if nothing can vouch for the reading."""
     best_match: str | None
-    """The nearest known label; None for bad data."""
+    """The model's nearest label."""
     confidence: float
+    """The chance that `best_match` is right. It is 0 where there is none."""
     health_index: float | None
     evidence: str
-    """The features that drove the verdict, or what is wrong with the data."""
     nearest: str | None
-    model: str
+    model: str | None
+    symptoms: tuple[Symptom, ...] = ()
+    rpm: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Diagnoser:
     """See `pumpflow.load_model`."""
 
-    version: str
-    spec: Spec
-    model: Model
-    recordings: Path
-    """The fleet's folder."""
+    store: FleetStore
+    card: models.Card | None
+    classifier: Classifier | None
+    serves: bool
+    """Whether the model's verdicts count. One that was not promoted gives only its best match."""
+    spec: Spec | None
+    _baselines: dict[str, Readings | None] = field(default_factory=dict)
 
-    @classmethod
-    def load(cls, store: FleetStore, version: str | None = None) -> Self:
-        """The given version, else the serving one."""
-        card = models.read_card(store, version) if version else models.serving_card(store)
-        if card is None:
-            raise PumpflowError(f"the fleet {store.fleet.name} has no model yet; `pumpflow run` trains one")
-        if not card.spec.computable:
-            raise PumpflowError(
-                f"{card.version} was trained on an earlier release's features; run `pumpflow run`"
-            )
-        model = loads((store.models / card.version / models.MODEL).read_bytes(), Model)
-        return cls(card.version, card.spec, model, store.fleet.recordings)
+    def __repr__(self) -> str:
+        known = f"{self.version}, which knows {', '.join(self.card.recall)}" if self.card else "no model"
+        return f"<pumpflow diagnoser of the fleet {self.fleet.name}, with {known}>"
+
+    @property
+    def fleet(self) -> Fleet:
+        return self.store.fleet
+
+    @property
+    def version(self) -> str | None:
+        return self.card.version if self.card else None
 
     def diagnose(
         self,
@@ -72,6 +85,8 @@ class Diagnoser:
         *,
         sample_rate_hz: float | None = None,
         unit: str = "",
+        point: str = "",
+        rpm: float | None = None,
     ) -> list[Diagnosis]:
         """One verdict for a waveform, or one a row for snapshots.
 
@@ -79,112 +94,160 @@ class Diagnoser:
             data: A file; a DataFrame with a column a channel or sensor; or an array of shape (samples,) or
                 (samples, channels), or (rows, sensors), in the fleet's order and units.
             sample_rate_hz: That of an array or a DataFrame, if it is not the fleet's.
-            unit: Whose data this is, so that a fleet without fault labels can use that unit's baseline. A file in
-                a unit's folder is that unit's.
+            unit: Whose data this is, so that its baseline and its description are used. A file in a unit's
+                folder is that unit's.
+            point: Where on the unit it was measured, if the unit has several points.
+            rpm: The shaft's speed, if the data does not state it.
         """
-        if unit and not (self.recordings / str(unit)).exists() and str(unit) not in self.model.units:
-            raise PumpflowError(f"there is no unit {unit!r} in {self.recordings}")
-        if sample_rate_hz is not None and not 0 < sample_rate_hz < np.inf:
-            raise PumpflowError(f"sample_rate_hz must be a positive number, not {sample_rate_hz!r}")
+        unit = str(unit)
+        if (
+            unit
+            and not (self.fleet.recordings / unit).exists()
+            and not self.store.unit(unit).manifest.exists()
+        ):
+            raise PumpflowError(f"there is no unit {unit!r} in {self.fleet.recordings}")
+        for key, value in (("sample_rate_hz", sample_rate_hz), ("rpm", rpm)):
+            if value is not None and not 0 < value < np.inf:
+                raise PumpflowError(f"{key} must be a positive number, not {value!r}")
         if not isinstance(data, str | os.PathLike):
-            rows = extract(self._in_memory(data, sample_rate_hz), self.spec)
-        else:
-            path = locate(str(data))
-            unit = unit or self._unit_of(path)
-            try:
-                rows = extract(read(path, self.spec.kind, self.spec.read_options), self.spec)
-            except (RecordingError, OSError) as error:
-                raise PumpflowError(f"{data}: {cause_of(error)}") from error
-        _, columns = self.judge(rows, str(unit))
-        return list(map(Diagnosis, *(columns[field.name].tolist() for field in fields(Diagnosis))))
+            return self._judge(self._in_memory(data, sample_rate_hz), "", unit, point, rpm)
+        path = locate(str(data))
+        owner, name = self._place_of(path)
+        try:
+            options = self.spec.read_options if self.spec else self.fleet.read_options
+            return self._judge(read(path, self.fleet.kind, options), name, unit or owner, point, rpm)
+        except (RecordingError, OSError) as error:
+            raise PumpflowError(f"{data}: {cause_of(error)}") from error
 
-    def judge(self, rows: Rows, unit: str) -> tuple[NDArray[np.intp], dict[str, NDArray[Any]]]:
-        """Where each reading begins in `rows`, and the fields of its `Diagnosis` as columns."""
-        first = rows.reading_starts(self.spec.kind)
-        reading = np.repeat(np.arange(len(first)), np.diff(first, append=len(rows)))
-        columns = {field.name: np.full(len(first), None) for field in fields(Diagnosis)}
-        columns |= {
-            "row": rows.row[first],
-            "confidence": np.zeros(len(first)),
-            "evidence": rows.problem[first],
-        }
-        columns["verdict"][:], columns["model"][:] = BAD_DATA, self.version
-        if (usable := rows.usable).any():
-            blank: NDArray[Any] = np.full(usable.sum(), "", object)
-            names = feature_names(self.spec)
-            found = self.model.diagnose(
-                Dataset(
-                    self.spec.kind,
-                    names,
-                    rows.values[usable],
-                    reading[usable],
-                    blank + unit,
-                    blank,
-                    rows.row[usable],
-                    blank,
-                )
+    def _judge(
+        self, recording: Recording, name: str, unit: str, point: str, rpm: float | None
+    ) -> list[Diagnosis]:
+        fleet, recording = self.fleet, replace(recording, rpm=rpm) if rpm else recording
+        baseline = self._baseline(unit, point, name) if unit else None
+        machine = fleet.described(unit).machine
+        machine = machine.at(baseline.point[0]) if baseline else machine.at(point) if point else machine
+        vibration = split_speed(recording, machine)[0] if fleet.traits.has_waveforms else recording
+        spec = self.spec or Spec.of(
+            fleet,
+            Layout(
+                channels=vibration.channels,
+                measured_in=vibration.measured_in,
+                rate_hz=vibration.sample_rate_hz,
+            ),
+        )
+        readings = Readings.alone(measure(recording, spec, machine, name), name)
+
+        opinions, has_labels = (
+            Opinions.none(len(readings)),
+            bool(self.card and self.card.training_set.has_labels),
+        )
+        if self.classifier and (has_labels or not baseline):
+            features = (
+                [extract(vibration, spec)] if fleet.traits.has_waveforms and readings.usable.all() else []
             )
-            judged = np.unique(reading[usable])
-            for field in fields(found):
-                columns[field.name][judged] = getattr(found, field.name)
-            doubted = judged[rows.caveat[first[judged]] != ""]
-            columns["verdict"][doubted], columns["confidence"][doubted] = UNKNOWN, 0
-            columns["evidence"][doubted] = rows.caveat[first[doubted]]
-            for partly in np.intersect1d(judged, reading[~usable]):
-                _note_set_aside(
-                    columns, partly, rows.problem[slice(*np.searchsorted(reading, [partly, partly + 1]))]
-                )
-        return first, columns
+            opinions = self.classifier.opinions(readings, readings.usable, features, spec.layout, unit)
+            if not self.serves:
+                opinions.withhold(f"{self.version} was not promoted, so only its best match is given")
+            elif not has_labels:
+                opinions.evidence[opinions.counts] += _NO_BASELINE
+        found = judge_alone(readings, baseline, opinions, self.card.recall if self.card else {}, fleet, unit)
+        columns = (
+            readings.row,
+            found.verdict,
+            opinions.best_match,
+            np.nan_to_num(opinions.confidence),
+            np.where(np.isnan(found.health_index), np.array(None), found.health_index),
+            found.evidence,
+            opinions.nearest,
+            np.full(len(readings), self.version),
+            found.symptoms,
+            np.where(np.isnan(readings.rpm), np.array(None), readings.rpm),
+        )
+        return list(map(Diagnosis, *(column.tolist() for column in columns)))
 
-    def _unit_of(self, path: Path) -> str:
+    def _baseline(self, unit: str, point: str, name: str) -> Readings | None:
+        """The readings that the point's present baseline was learnt from, if the store has any."""
+        from pumpflow.pipeline.readings import baseline_readings, point_of
+
+        files = self.store.unit(unit)
+        if unit not in self._baselines:
+            self._baselines[unit] = None
+            with suppress(*GONE):
+                self._baselines[unit] = baseline_readings(files, self.fleet)
+        if not (own := self._baselines[unit]):
+            return None
+        if len(set(own.point)) > 1:
+            own = own.take(own.point == (point or point_of(name, read_entries(files.manifest), self.fleet)))
+        return own or None
+
+    def _place_of(self, path: Path) -> tuple[str, str]:
+        """The unit in whose folder a file lies, and its path there. For any other file, "" and its name."""
         for spell in (os.path.abspath, os.path.realpath):  # either may be reached through a link
-            file, folder = (Path(spell(str(each))) for each in (path, self.recordings))
+            file, folder = (Path(spell(str(each))) for each in (path, self.fleet.recordings))
             if file.parent.is_relative_to(folder) and file.parent != folder:
-                return file.relative_to(folder).parts[0]
-        return ""
+                unit, *inside = file.relative_to(folder).parts
+                return unit, "/".join(inside)
+        return "", path.name
 
     def _in_memory(self, data: Any, rate_hz: float | None) -> Recording:
-        layout = self.spec.layout
-        if self.spec.kind == "snapshot" and hasattr(data, "to_frame"):  # a Series, which is one row
+        has_waveforms, layout = self.fleet.traits.has_waveforms, self.spec.layout if self.spec else None
+        options = self.spec.read_options if self.spec else self.fleet.read_options
+        rate_hz = (
+            (rate_hz or (layout.rate_hz if layout else options.sample_rate_hz)) if has_waveforms else None
+        )
+        if not has_waveforms and hasattr(data, "to_frame"):  # a Series, which is one row
             data = data.to_frame().T.infer_objects()
         if hasattr(data, "columns"):
             from pumpflow.readers.formats.frame import read_frame
 
-            stated = {"sample_rate_hz": rate_hz or layout.rate_hz}
-            return read_frame(data, self.spec.kind, self.spec.read_options.model_copy(update=stated))
+            return read_frame(data, self.fleet.kind, options.model_copy(update={"sample_rate_hz": rate_hz}))
         try:
             values = np.asarray(data, float)
         except (TypeError, ValueError):
             raise RecordingError("give one file's path, a DataFrame, or an array of numbers") from None
         if values.ndim == 1:
-            values = values[:, None] if self.spec.kind == "vibration" else values[None]
-        if values.ndim != 2 or values.shape[1] != len(layout.channels) or not len(values):
-            raise RecordingError(
-                f"the array's shape is {np.shape(data)}; it needs a column for each of {layout.channels}"
-            )
-        return Recording(
-            layout.channels, layout.measured_in, values.T, layout.rate_hz and (rate_hz or layout.rate_hz)
+            values = values[:, None] if has_waveforms else values[None]
+        count = (
+            len(layout.channels)
+            if layout
+            else min(values.shape, default=0)
+            if has_waveforms
+            else values.shape[-1]
         )
-
-
-def _note_set_aside(columns: dict[str, NDArray[Any]], reading: int, problems: NDArray[np.object_]) -> None:
-    reasons = problems[problems != ""]
-    columns["evidence"][reading] += f"; {len(reasons)} of {len(problems)} windows set aside: {reasons[0]}"
-    # A fault is what drives a sensor into its limits, so the few windows that are left are the quiet ones.
-    if columns["verdict"][reading] == NORMAL and 2 * sum(CLIPPED in reason for reason in reasons) > len(
-        problems
-    ):
-        columns["verdict"][reading], columns["confidence"][reading] = UNKNOWN, 0
+        channels = layout.channels if layout else tuple(f"channel {number + 1}" for number in range(count))
+        if values.ndim != 2 or values.shape[1] != count or not len(values):
+            raise RecordingError(
+                f"the array's shape is {np.shape(data)}; it needs a column for each of {channels}"
+            )
+        return Recording(channels, layout.measured_in if layout else (None,) * count, values.T, rate_hz)
 
 
 def load_model(
     project: str | os.PathLike[str], fleet: str | None = None, version: str | None = None
 ) -> Diagnoser:
-    """A fleet's serving model, or the given version of it. `fleet` is needed where the project has several.
+    """What judges a fleet's recordings: its serving model or the given version, its machine and its limits.
+
+    `fleet` is needed where the project has several. A fleet that has no model yet is judged without one.
 
     Example:
         >>> model = pumpflow.load_model("plant", "pumps")
         >>> model.diagnose(samples)[0].verdict
         'slipper loose'
     """
-    return Diagnoser.load(FleetStore(load_project(project).fleet(fleet)), version)
+    store = open_store(load_project(project).fleet(fleet))
+    card = models.read_card(store, version) if version else models.serving_card(store)
+    serves = True
+    if not version and not (card and card.training_set.has_labels):
+        latest = models.latest_card(store)
+        card, serves = (latest, False) if latest and latest.training_set.has_labels else (card, True)
+    if card and not card.can_judge:
+        raise PumpflowError(
+            f"{card.version} reads features that this release has changed; run `pumpflow run`"
+        )
+    return Diagnoser(
+        store,
+        card,
+        Classifier.load(store, card) if card else None,
+        serves,
+        card.spec if card else current_spec(store),
+    )

@@ -1,47 +1,76 @@
-"""A project's results as DataFrames."""
+"""A project's results as flat DataFrames."""
 
 import os
+from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from pumpflow.arrays import Integers
 from pumpflow.errors import PumpflowError
-from pumpflow.pipeline.labelling import in_time_order
+from pumpflow.pipeline.classifier import stored_features, windows_of
+from pumpflow.pipeline.entered import Entered
+from pumpflow.pipeline.opening import open_store
+from pumpflow.pipeline.readings import load_readings
+from pumpflow.pipeline.results import deviations, histories, units_of
 from pumpflow.pipeline.specs import current_spec
 from pumpflow.settings.project import load_project
-from pumpflow.store import diagnoses
-from pumpflow.store.files import names_in, read_note, read_table
-from pumpflow.store.fleet import FleetStore
-from pumpflow.store.manifest import Summary
+from pumpflow.settings.spec import Spec
+from pumpflow.signal.rows import Rows
+from pumpflow.store.fleet import FleetStore, UnitFiles
+
+Place = str | os.PathLike[str]
 
 
-def read_features(
-    project: str | os.PathLike[str], fleet: str | None = None, unit: str | None = None
-) -> pd.DataFrame:
+def read_features(project: Place, fleet: str | None = None, unit: str | None = None) -> pd.DataFrame:
     """A row a window or snapshot, by unit and time. Where `problem` is not empty, the row was set aside."""
-    store = FleetStore(load_project(project).fleet(fleet))
+    store = open_store(load_project(project).fleet(fleet))
     spec = current_spec(store)
-    frames = []
-    for stored in store.units(spec) if spec else ():
-        summary = read_note(stored.manifest, Summary) if unit in (None, stored.name) else None
-        if summary and summary.recordings:
-            files = read_table(stored.manifest).to_pandas().query("status == 'accepted'").set_index("sha256")
-            rows = read_table(stored.features).to_pandas().drop(columns=["identity", "label", "imfs"])
-            rows = rows.assign(time=rows.time.fillna(rows.recording.map(files.time)))
-            place = pd.DataFrame({"unit": stored.name, "file": rows.recording.map(files.file)})
-            frames.append(in_time_order(place.join(rows).dropna(subset="file")))
+    frames = [frame for files in units_of(store, unit) if spec for frame in _features(store, files, spec)]
     if not frames:
         raise PumpflowError(f"{unit or store.fleet.name} has no features yet; `pumpflow run` makes them")
     return pd.concat(frames, ignore_index=True)
 
 
-def read_diagnoses(
-    project: str | os.PathLike[str], fleet: str | None = None, unit: str | None = None
-) -> pd.DataFrame:
-    """A row a recording or snapshot, by unit and time, with its verdict, its model and its file's hash."""
-    store = FleetStore(load_project(project).fleet(fleet))
-    paths = [store.diagnoses(name) for name in names_in(store.verdicts) if unit in (None, name)]
-    tables = [read_table(path).cast(diagnoses.SCHEMA) for path in paths if path.exists()]
-    if not tables:
+def _features(store: FleetStore, unit: UnitFiles, spec: Spec) -> Iterator[pd.DataFrame]:
+    readings = load_readings(unit, store.fleet, Entered()).readings
+    everything = np.ones(len(readings), bool)
+    parts: list[tuple[Rows, Integers]]
+    if spec.traits.has_waveforms:
+        parts = list(windows_of(readings, everything, stored_features(unit, spec)))
+    else:
+        parts = [(readings, np.flatnonzero(everything))]
+    frames = []
+    for rows, reading in parts:
+        index = {"unit": unit.name, "point": readings.point[reading], "file": readings.file[reading]}
+        index |= {
+            "recording": rows.recording,
+            "row": rows.row,
+            "time": pd.to_datetime(readings.time[reading], utc=True),
+        }
+        index |= {"problem": rows.problem, "caveat": getattr(rows, "caveat", "")}
+        names = [f"{name} (sensor)" if name in index else name for name in rows.names]
+        frames.append(
+            pd.concat([pd.DataFrame(index), pd.DataFrame(rows.values, columns=names)], axis=1).set_axis(
+                reading
+            )
+        )
+    if frames and len(readings):
+        yield pd.concat(frames).sort_index(kind="stable")
+
+
+def read_diagnoses(project: Place, fleet: str | None = None, unit: str | None = None) -> pd.DataFrame:
+    """A row a reading, by unit and time: its verdict, the unit's level after it, its model and its file's hash."""
+    store = open_store(load_project(project).fleet(fleet))
+    if not (tables := list(histories(store, unit))):
         raise PumpflowError(f"{unit or store.fleet.name} has no verdicts yet; `pumpflow run` makes them")
-    return pa.concat_tables(tables).drop_columns("identity").to_pandas()
+    return pa.concat_tables(tables).drop_columns("symptoms").to_pandas()
+
+
+def read_trends(project: Place, fleet: str | None = None, unit: str | None = None) -> pd.DataFrame:
+    """A row a reading, with each sensor's deviation from its baseline, or each channel's in dB."""
+    store = open_store(load_project(project).fleet(fleet))
+    if not (tables := list(deviations(store, unit))):
+        raise PumpflowError(f"{unit or store.fleet.name} has no baselines yet; `pumpflow run` makes them")
+    return pa.concat_tables(tables, promote_options="default").to_pandas()

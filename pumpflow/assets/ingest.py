@@ -10,7 +10,7 @@ from pumpflow.resources.compute import Compute
 from pumpflow.resources.store import Store
 
 if TYPE_CHECKING:
-    from pumpflow.pipeline.ingest import Ingest
+    from pumpflow.pipeline.ingest.steps import Ingest
 
 
 class Backfill(dg.Config):
@@ -22,10 +22,10 @@ class Backfill(dg.Config):
 
 
 def ingest_assets(names: Names) -> list[dg.AssetsDefinition]:
-    is_vibration = names.fleet.kind == "vibration"
+    has_waveforms = names.fleet.traits.has_waveforms
 
     def ingest(context: dg.AssetExecutionContext, store: Store, compute: Compute) -> "Ingest":
-        from pumpflow.pipeline.ingest import Ingest
+        from pumpflow.pipeline.ingest.steps import Ingest
 
         return Ingest(store.fleet(names.fleet.name), context.partition_key, compute)
 
@@ -37,21 +37,22 @@ def ingest_assets(names: Names) -> list[dg.AssetsDefinition]:
             kinds={"file"},
             version=versions.READING,
             checks={
-                "data_quality": "No file is quarantined, and at most a twentieth of the data is set aside."
+                "data_quality": "No unit of the fleet has a quarantined file, or over 5 % of its data set aside."
             },
         ),
     )
     def raw_recordings(
         context: dg.AssetExecutionContext, config: Backfill, pumpflow_store: Store, pumpflow_compute: Compute
     ) -> dg.MaterializeResult:
-        """The files in a unit's folder, each accepted, a duplicate, or quarantined with its reason."""
+        """The files in a unit's folder, each accepted, a duplicate, archived, or quarantined with its reason."""
         from pumpflow.assets.results import describe_recordings
-        from pumpflow.pipeline.tasks import Span
+        from pumpflow.pipeline.ingest.tasks import Span
 
         unit = ingest(context, pumpflow_store, pumpflow_compute)
-        fleet = unit.store.fleet
-        entries = unit.read(Span.parse(config.since, config.until, fleet.read_options), config.settle_s)
-        return describe_recordings(fleet.recordings / unit.unit, entries)
+        entries = unit.read(
+            Span.parse(config.since, config.until, unit.store.fleet.read_options), config.settle_s
+        )
+        return describe_recordings(unit, entries)
 
     @dg.asset(
         partitions_def=names.units,
@@ -60,7 +61,7 @@ def ingest_assets(names: Names) -> list[dg.AssetsDefinition]:
             after=["raw_recordings"],
             kinds={"dask", "parquet"},
             version=versions.EEMD,
-            checks={"completeness": "Each window's IMFs and residue sum to the window."},
+            checks={"completeness": "The IMFs that should be kept are there, and sum to their windows."},
         ),
     )
     def imfs(
@@ -70,23 +71,24 @@ def ingest_assets(names: Names) -> list[dg.AssetsDefinition]:
         from pumpflow.assets.results import describe_imfs
 
         unit = ingest(context, pumpflow_store, pumpflow_compute)
-        return describe_imfs(unit.store, unit.unit, unit.decompose())
+        return describe_imfs(unit, unit.decompose())
 
     @dg.asset(
         partitions_def=names.units,
         **names.asset(
             names.features,
-            after=["imfs" if is_vibration else "raw_recordings"],
+            after=["imfs" if has_waveforms else "raw_recordings"],
             kinds={"parquet"},
-            version=versions.FEATURES,
+            version=versions.MEASURES,
         ),
     )
     def features(
         context: dg.AssetExecutionContext, pumpflow_store: Store, pumpflow_compute: Compute
     ) -> dg.MaterializeResult:
-        """A unit's features, a row a window or snapshot, with the reason beside each row that is set aside."""
+        """A unit's measures, a row a reading; and for waveforms the model's features, a row a window."""
         from pumpflow.assets.results import describe_features
 
-        return describe_features(ingest(context, pumpflow_store, pumpflow_compute).commit())
+        unit = ingest(context, pumpflow_store, pumpflow_compute)
+        return describe_features(unit, unit.commit())
 
-    return [raw_recordings, imfs, features] if is_vibration else [raw_recordings, features]
+    return [raw_recordings, imfs, features] if has_waveforms else [raw_recordings, features]

@@ -9,6 +9,7 @@ import dagster as dg
 import pyarrow as pa
 
 from pumpflow.report.svg import Drawing
+from pumpflow.store.files import open_table
 
 MOST_ROWS = 50
 
@@ -17,14 +18,20 @@ def path(place: Path) -> dg.MetadataValue:
     return dg.MetadataValue.path(str(place))
 
 
-def columns(schema: pa.Schema) -> dg.TableSchema:
+def columns(source: pa.Schema | Path) -> dg.TableSchema:
+    """Of a schema, or of a parquet file."""
+    if not isinstance(schema := source, pa.Schema):
+        with open_table(source) as table:
+            schema = table.schema_arrow
     return dg.TableSchema([dg.TableColumn(field.name, str(field.type)) for field in schema])
 
 
 def table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.MetadataValue:
-    records = [
-        dg.TableRecord(dict(zip(names, map(str, row), strict=True))) for row in islice(rows, MOST_ROWS)
-    ]
+    rest = iter(rows)
+    shown = [list(map(str, row)) for row in islice(rest, MOST_ROWS)]
+    if more := sum(1 for _ in rest):
+        shown.append([f"and {more:,} more", *[""] * (len(names) - 1)])
+    records = [dg.TableRecord(dict(zip(names, row, strict=True))) for row in shown]
     return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in names]))
 
 

@@ -5,16 +5,18 @@ from pathlib import Path
 import dagster as dg
 
 from pumpflow.assets.metadata import check, columns, path, picture, table
+from pumpflow.health.thresholds import GOOD_SCORE
 from pumpflow.learn.ensemble.model import Model
 from pumpflow.learn.ensemble.training import Projections
+from pumpflow.learn.life.model import LifeModel
 from pumpflow.learn.splitting import encode, thin
-from pumpflow.pipeline.retraining import Steps, read_evaluation
+from pumpflow.pipeline.retrain import life
+from pumpflow.pipeline.retrain.steps import Steps, read_evaluation
 from pumpflow.report.model_charts import confusion_matrix, scatter
-from pumpflow.store import models, tables, training
+from pumpflow.store import models
 from pumpflow.store.fleet import FleetStore
 from pumpflow.store.models import Card, Serving
 
-LEAST_SCORE = 0.8
 PICTURE_ROWS = 400
 
 
@@ -28,7 +30,7 @@ def describe_gathered(steps: Steps) -> dg.MaterializeResult:
             "units_left_out": len(described.left_out),
             "readings": table(["label", "readings"], described.readings.items()),
             "path": path(steps.features),
-            "dagster/column_schema": columns(tables.with_features(training.ROWS, described.spec)),
+            "dagster/column_schema": columns(steps.features) if described.readings else dg.TableSchema([]),
         },
         data_version=dg.DataVersion(described.fingerprint),
         check_results=[
@@ -64,7 +66,33 @@ def describe_classifier(steps: Steps, model: Model) -> dg.MaterializeResult:
     )
 
 
-def describe_evaluation(store: FleetStore, card: Card, report: Path) -> dg.MaterializeResult:
+def describe_version(store: FleetStore, card: Card) -> dg.MaterializeResult:
+    decision = card.decision
+    found: dict[str, str | bool] = {
+        "version": card.version,
+        "fit_to_serve": decision.passed,
+        "reason": decision.reason,
+    }
+    return dg.MaterializeResult(
+        metadata={**found, "path": path(store.models / card.version)},
+        data_version=dg.DataVersion(card.version),
+    )
+
+
+def describe_life(store: FleetStore, model: LifeModel | None) -> dg.MaterializeResult:
+    if model is None:
+        return dg.MaterializeResult(
+            metadata={"note": "events.csv records too few failures, so nothing was written"}
+        )
+    return dg.MaterializeResult(metadata={**vars(model.evaluation), "path": path(store.life / life.MODEL)})
+
+
+def describe_evaluation(store: FleetStore, card: Card | None, report: Path | None) -> dg.MaterializeResult:
+    if card is None or report is None:
+        note = "there is no model version yet, so nothing was written"
+        return dg.MaterializeResult(
+            metadata={"note": note}, check_results=[check("model_quality", False, comparison=note)]
+        )
     decision, found = card.decision, read_evaluation(store, card.version)
     figures = {
         "paper_macro_f1": found.paper_score,
@@ -76,7 +104,7 @@ def describe_evaluation(store: FleetStore, card: Card, report: Path) -> dg.Mater
         else None,
     }
     scored = {} if card.score is None else {"macro_f1": card.score}
-    passed = decision.passed and (card.training_set.from_baselines or (card.score or 0) >= LEAST_SCORE)
+    passed = decision.passed and (not card.training_set.has_labels or (card.score or 0) >= GOOD_SCORE)
     return dg.MaterializeResult(
         metadata={
             "version": card.version,
@@ -91,11 +119,7 @@ def describe_evaluation(store: FleetStore, card: Card, report: Path) -> dg.Mater
     )
 
 
-def describe_serving(store: FleetStore, serving: Serving | None) -> dg.MaterializeResult:
-    if serving is None:
-        raise dg.Failure(
-            f"the fleet {store.fleet.name} has no model version yet; materialise its evaluation first"
-        )
+def describe_serving(store: FleetStore, serving: Serving) -> dg.MaterializeResult:
     folder = store.models / serving.version
     return dg.MaterializeResult(
         metadata={

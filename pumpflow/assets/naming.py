@@ -24,7 +24,7 @@ class Names:
 
     @property
     def features(self) -> str:
-        return "energy_features" if self.fleet.kind == "vibration" else "sensor_features"
+        return self.fleet.traits.features_asset
 
     @property
     def units(self) -> dg.DynamicPartitionsDefinition:

@@ -7,11 +7,12 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock, Timeout
 
-from pumpflow.automation.jobs import STAGE_TAG, project_tag
+from pumpflow.automation.jobs import FLEET_TAG, STAGE_TAG, project_tag
 from pumpflow.resources.store import run_lock
 from pumpflow.settings.project import Project
 from pumpflow.store.files import write_bytes
-from pumpflow.store.fleet import held, lock_file
+from pumpflow.store.fleet import FleetStore, held, lock_file
+from pumpflow.store.notices import post
 
 SETTINGS = f"""\
 telemetry:
@@ -80,6 +81,10 @@ def live_runs(instance: dg.DagsterInstance, project: Project) -> list[dg.Dagster
         else:
             instance.report_run_failed(run, "The run's process has died. The next run takes up its work.")
             lock.unlink(missing_ok=True)
+            fleet, unit = run.tags.get(FLEET_TAG), run.tags.get("dagster/partition")
+            if unit and fleet in project.settings.fleets:
+                store = FleetStore(project.fleet(fleet))
+                post(store.failed, store.unit(unit).name, "its ingest failed: the run's process died")
     return live
 
 

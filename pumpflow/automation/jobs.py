@@ -9,12 +9,13 @@ from pumpflow.digest import digest
 from pumpflow.settings.project import Project
 
 PROJECT_TAG = "pumpflow/project"
+FLEET_TAG = "pumpflow/fleet"
 STAGE_TAG = "pumpflow/stage"
 
 DESCRIPTIONS = {
     "ingest": "Read one unit's new recordings, and store their features.",
-    "retrain": "Train a model on the fleet's labelled readings, and promote it if it is no worse.",
-    "diagnose": "Judge the readings that have no verdict yet, and draw the health report.",
+    "retrain": "Learn from the fleet's labels and failures, and promote the new model if it passes its tests.",
+    "diagnose": "Judge the units that have changed, state where all stand, and draw the health report.",
 }
 
 
@@ -30,7 +31,9 @@ def define_job(names: Names, stage: str, assets: list[dg.AssetsDefinition]) -> A
         names(stage),
         assets,
         description=DESCRIPTIONS[stage],
-        run_tags=project_tag(names.fleet.project) | {STAGE_TAG: stage} | priority,
+        run_tags=project_tag(names.fleet.project)
+        | {FLEET_TAG: names.fleet.name, STAGE_TAG: stage}
+        | priority,
         executor_def=dg.in_process_executor,  # a process a step would cost more than the steps
     )
 

@@ -6,7 +6,7 @@ import dagster as dg
 
 from pumpflow.assets.naming import Names
 from pumpflow.automation.jobs import run_config
-from pumpflow.pipeline.survey import Survey
+from pumpflow.pipeline.plan import plan
 from pumpflow.resources.store import Store
 
 
@@ -22,13 +22,8 @@ def retraining_schedule(names: Names, job: Any) -> dg.ScheduleDefinition:
     )
     def retraining(pumpflow_store: Store) -> dg.RunRequest | dg.SkipReason:
         """Retrains on whatever is ingested, unless the training set is that of the latest model."""
-        from pumpflow.pipeline.labelling import needs_retraining
-
-        survey = Survey(pumpflow_store.fleet(names.fleet.name))
-        if survey.spec is None:
-            return dg.SkipReason("no recording is ingested with these settings yet")
-        if not (survey.to_retrain and needs_retraining(survey)):
-            return dg.SkipReason("the training set has not changed")
+        if not plan(pumpflow_store.fleet(names.fleet.name)).retraining:
+            return dg.SkipReason("there is nothing new to learn from")
         return dg.RunRequest(run_config=run_config(names))
 
     return retraining

@@ -10,12 +10,11 @@ import dagster as dg
 from pumpflow.assets.naming import Names
 from pumpflow.automation.instance import live_runs
 from pumpflow.automation.jobs import run_config
-from pumpflow.pipeline.survey import Survey
+from pumpflow.pipeline.plan import Plan, Step, plan
 from pumpflow.resources.store import Store
 
 INTERVAL_S = 10
 RETRY_AFTER_S = (60, 600, 3600)
-LABELS_WAIT_S = 300
 MOST_IN_FLIGHT = 10  # a short queue keeps ticks quick, and lets today's file overtake a backfill
 
 
@@ -39,29 +38,22 @@ class Attempts:
         self.now[name] = [work, self.now[name][1] + 1 if name in self.now else 1, time.time()]
 
 
-def due_runs(
-    survey: Survey, running: set[tuple[str, str | None]], attempts: Attempts
-) -> list[tuple[str, str | None]]:
-    """The stages to run now, each with its unit. `running` holds those that are queued or under way."""
-    due: list[tuple[str, str | None]] = []
+def requested(due: Plan, running: set[tuple[str, str | None]], attempts: Attempts) -> list[Step]:
+    """The steps of the plan that can start now. `running` holds those that are queued or under way."""
+    steps: list[Step] = []
 
-    def request(stage: str, unit: str | None, work: str, has_room: bool) -> None:
-        name = f"{stage}/{unit or ''}"
-        if attempts.is_due(name, work) and has_room and (stage, unit) not in running:
-            attempts.count(name, work)
-            due.append((stage, unit))
+    def request(step: Step | None, has_room: bool = True) -> None:
+        name = f"{step.stage}/{step.unit or ''}" if step else ""
+        if step and attempts.is_due(name, step.work) and has_room and (step.stage, step.unit) not in running:
+            attempts.count(name, step.work)
+            steps.append(step)
 
-    ingesting = sum(stage == "ingest" for stage, _ in running)
-    for unit in sorted(survey.to_ingest, key=survey.is_new):
-        request("ingest", unit, survey.to_ingest[unit], ingesting + len(due) < MOST_IN_FLIGHT)
-    if survey.to_retrain and survey.cannot_wait:
-        # New labels may come with new files, but a busy fleet is never without an ingest.
-        busy = [unit for _, unit in (*running, *due) if unit]
-        ready = survey.labels_hold_still(LABELS_WAIT_S if busy else survey.settle_s)
-        request("retrain", None, survey.training_inputs, ready and not any(map(survey.is_new, busy)))
-    if survey.to_diagnose:
-        request("diagnose", None, survey.to_diagnose, True)
-    return due
+    ingesting = [unit for _, unit in running if unit]
+    for step in due.ingests:
+        request(step, len(ingesting) + len(steps) < MOST_IN_FLIGHT)
+    request(due.urgent_retraining([*ingesting, *(step.unit for step in steps if step.unit)]))
+    request(due.diagnosis)
+    return steps
 
 
 def new_data_sensor(names: Names, jobs: dict[str, Any]) -> dg.SensorDefinition:
@@ -76,19 +68,25 @@ def new_data_sensor(names: Names, jobs: dict[str, Any]) -> dg.SensorDefinition:
     def new_data(context: dg.SensorEvaluationContext, pumpflow_store: Store) -> dg.SensorResult:
         """Ingests the units whose files have changed, retrains when labels or settings have, and diagnoses."""
         store = pumpflow_store.fleet(names.fleet.name)
-        survey = Survey(store, store.fleet.project.settings.settle_s)
         runs = [run for run in live_runs(context.instance, store.fleet.project) if run.job_name in stages]
         running = {(stages[run.job_name], run.tags.get("dagster/partition")) for run in runs}
+        due = plan(store, store.fleet.project.settings.settle_s)
         attempts = Attempts(json.loads(context.cursor or "{}"))
         requests = [
             dg.RunRequest(
                 job_name=names(stage),
                 partition_key=unit,
-                run_config=run_config(names, settle_s=survey.settle_s) if unit else run_config(names),
+                run_config=run_config(names, settle_s=due.settle_s) if unit else run_config(names),
             )
-            for stage, unit in due_runs(survey, running, attempts)
+            for stage, unit, _ in requested(due, running, attempts)
         ]
-        units = {*survey.top.units, *survey.to_ingest, *(unit for _, unit in running if unit)}
+        if due.survey.error and not requests:
+            raise due.survey.error
+        units = {
+            *due.survey.units,
+            *(step.unit for step in due.ingests if step.unit),
+            *(unit for _, unit in running if unit),
+        }
         known = set(context.instance.get_dynamic_partitions(names("units")))
         added = [names.units.build_add_request(sorted(units - known))] if units - known else []
         gone = [names.units.build_delete_request(sorted(known - units))] if known - units else []

@@ -16,9 +16,13 @@ def diagnose(
     unit: Annotated[
         str, typer.Option(metavar="NAME", help="Whose files they are, to use that unit's baseline.")
     ] = "",
+    point: Annotated[str, typer.Option(metavar="NAME", help="Where on the unit they were measured.")] = "",
+    rpm: Annotated[
+        float | None, typer.Option(help="The shaft's speed, if the files do not state it.")
+    ] = None,
     json: JsonOption = False,
 ) -> None:
-    """Give verdicts on files from the serving model, storing nothing."""
+    """Give verdicts and symptoms for files, storing nothing. It needs no model and no earlier recording."""
     from concurrent.futures import ThreadPoolExecutor
 
     from pumpflow.diagnoser import Diagnosis, load_model
@@ -29,7 +33,7 @@ def diagnose(
 
     def judge(file: str) -> list[Diagnosis]:
         try:
-            return model.diagnose(file, unit=unit)
+            return model.diagnose(file, unit=unit, point=point, rpm=rpm)
         except PumpflowError as error:
             unread.append(file)
             warn(f"error: {error}")
@@ -39,10 +43,18 @@ def diagnose(
         for file, found in zip(files, pool.map(judge, files), strict=True):
             for d in found:
                 if json:
-                    print_json({"file": file, **vars(d)})
+                    print_json({"file": file, **vars(d), "symptoms": [each.as_dict() for each in d.symptoms]})
                 else:
                     table.append(
-                        [file, d.row, d.verdict, f"{d.confidence:.2f}", d.best_match, d.nearest, d.evidence]
+                        [
+                            file,
+                            d.row,
+                            d.verdict,
+                            f"{d.confidence:.2f}" if d.best_match else None,
+                            d.best_match,
+                            d.nearest,
+                            d.evidence,
+                        ]
                     )
     if table:
         print_table(

@@ -10,11 +10,11 @@ from pumpflow.errors import PumpflowError
 
 def models(project: ProjectArgument, fleet: FleetOption = None, json: JsonOption = False) -> None:
     """List the model versions, newest first."""
+    from pumpflow.pipeline.opening import open_store
     from pumpflow.settings.project import load_project
-    from pumpflow.store.fleet import FleetStore
     from pumpflow.store.models import read_card, read_serving, version_names
 
-    for store in map(FleetStore, load_project(project).select(fleet)):
+    for store in map(open_store, load_project(project).select(fleet)):
         serving = read_serving(store)
         rows = []
         for card in (read_card(store, name) for name in reversed(version_names(store))):
@@ -57,15 +57,15 @@ def promote(
     ] = False,
 ) -> None:
     """Pin a model version, roll back, or return to automatic promotion."""
+    from pumpflow.pipeline.opening import open_store
     from pumpflow.settings.project import load_project
-    from pumpflow.store.fleet import FleetStore
     from pumpflow.store.models import newest_passed, read_serving, serve
 
     if bool(version) + rollback + unpin != 1:
         raise PumpflowError(
             "give one of a version, --rollback and --unpin; `pumpflow models` lists the versions"
         )
-    store = FleetStore(load_project(project).fleet(fleet))
+    store = open_store(load_project(project).fleet(fleet))
     if rollback:
         current = read_serving(store)
         version = newest_passed(store, before=current.version) if current else None

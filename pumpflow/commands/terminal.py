@@ -1,9 +1,11 @@
 """What the commands share: their common parameters, and printing that keeps users' text as text."""
 
 import json
+import math
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -30,7 +32,20 @@ def warn(text: object) -> None:
 
 
 def print_json(line: Mapping[str, object]) -> None:
-    print(json.dumps(line, default=lambda moment: moment.isoformat()))
+    print(json.dumps(_plain(line), allow_nan=False))
+
+
+def _plain(value: object) -> object:
+    """The value in JSON's own types. JSON has no NaN and no infinity, so those become null."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value.isoformat() if isinstance(value, datetime) else value
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

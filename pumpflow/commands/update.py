@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from pumpflow.commands.terminal import printable, warn
 from pumpflow.errors import PumpflowError
-from pumpflow.pipeline.specs import settle_layout
-from pumpflow.pipeline.survey import Survey
+from pumpflow.pipeline.opening import open_store
+from pumpflow.pipeline.plan import Step, carry_out
+from pumpflow.pipeline.progress import read_judged
 from pumpflow.settings.project import Fleet, Project
 from pumpflow.store.fleet import FleetStore
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
     from pumpflow.automation.runner import Runner
 
+DOING = {"ingest": "ingesting units", "retrain": "retraining", "diagnose": "diagnosing"}
 PHASES = {"hash_files": "hashing", "stage": "reading", "decompose_pack": "decomposing"}
 
 
@@ -40,9 +42,9 @@ def update(
     done = []
     with ExitStack() as stack:
         session = Session(fleets[0].project, stack)
-        for store in map(FleetStore, fleets):
-            with session.attempt(store.fleet.name):
-                session.update(store, units, since, until)
+        for fleet in fleets:
+            with session.attempt(fleet.name):
+                session.update(store := open_store(fleet), units, since, until)
                 done.append(store)
     return done, bool(session.failures)
 
@@ -58,47 +60,29 @@ class Session:
     ) -> None:
         fleet = store.fleet
         if since or until:
-            from pumpflow.pipeline.tasks import Span
+            from pumpflow.pipeline.ingest.tasks import Span
 
             Span.parse(since, until, fleet.read_options)  # a mistyped date fails once, not once a unit
-        settle_layout(store)
-        survey = Survey(store)
-        for name in survey.top.strays:
+        units = set(map(os.path.normpath, only)) if only else None
+        survey = carry_out(store, partial(self._run, fleet, {"since": since, "until": until}), units).survey
+        for name in survey.top.strays if survey.top else ():
             warn(f"{fleet.recordings / name} is not used: recordings go in a folder a unit")
-        units = [unit for unit in survey.to_ingest if not only or unit in map(os.path.normpath, only)]
-        if units:
-            self.runner.add_units(fleet, sorted({*survey.top.units, *units}))
-            self._ingest(fleet, units, since, until)
-            survey = Survey(store)
-        # A file grew while it was read, or the daemon's run on the same unit left out one that is still young.
-        again = [
-            unit for unit in units if unit in survey.to_ingest and f"{fleet.name}/{unit}" not in self.failures
-        ]
-        if again and not since and not until:
-            self._ingest(fleet, again, None, None)
-            survey = Survey(store)
-        if survey.to_retrain:
-            from pumpflow.pipeline.labelling import needs_retraining
+        judged = read_judged(store)
+        for error in [*filter(None, [survey.error]), *(judged.errors if judged else ())]:
+            self.failures.add(fleet.name)
+            warn(f"error: {fleet.name}: {error}")
 
-            if needs_retraining(survey):
-                self._run_with_bar(fleet, "retrain", "retraining")
-        if survey.to_diagnose:
-            self._run_with_bar(fleet, "diagnose", "diagnosing")
-
-    def _ingest(self, fleet: Fleet, units: list[str], since: str | None, until: str | None) -> None:
-        for unit in self.progress.track(units, description=f"{fleet.name}: ingesting units"):
-            with self._task_bar(unit):
-                self._run(fleet, "ingest", unit, since=since, until=until)
-
-    def _run_with_bar(self, fleet: Fleet, stage: str, doing: str) -> None:
-        bar = self.progress.add_task(f"{fleet.name}: {doing}", total=1)
-        self._run(fleet, stage)
-        self.progress.advance(bar)
-
-    def _run(self, fleet: Fleet, stage: str, unit: str | None = None, **backfill: object) -> None:
-        runner = self.runner
-        with self.attempt(f"{fleet.name}/{unit}" if unit else fleet.name):
-            runner.run(fleet, stage, unit, **backfill)
+    def _run(self, fleet: Fleet, span: dict[str, str | None], steps: Sequence[Step]) -> list[Step]:
+        runner, failed = self.runner, []
+        if units := [step.unit for step in steps if step.unit]:
+            runner.add_units(fleet, units)
+        for step in self.progress.track(steps, description=f"{fleet.name}: {DOING[steps[0].stage]}"):
+            what = f"{fleet.name}/{step.unit}" if step.unit else fleet.name
+            failed.append(step)
+            with self.attempt(what), self._task_bar(step.unit or ""):
+                runner.run(fleet, step.stage, step.unit, **(span if step.unit else {}))
+                failed.pop()
+        return failed
 
     @contextmanager
     def attempt(self, what: str) -> Iterator[None]:

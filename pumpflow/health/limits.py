@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pumpflow.arrays import Floats
-from pumpflow.health import machine_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.symptoms import Severity, Symptom, Testimony
 from pumpflow.settings.machine import Limit, SeverityClass
 
@@ -77,6 +77,17 @@ def unmatched(limits: Mapping[str, Limit], measures: Sequence[str], channels: Se
     """The keys of `limits` that match none of these columns, and are probably misspelt."""
     known = {key for pair in zip(measures, channels, strict=True) for key in _keys(*pair)}
     return [name for name in limits if _key(name) not in known]
+
+
+def bounds(
+    measure: str, channel: str, limits: Mapping[str, Limit], severity_class: SeverityClass
+) -> list[tuple[float, int]]:
+    """A column's limits, each with 1 if values must stay below it and -1 if above. The upper ones come first."""
+    column = _column(measure, channel, {_key(name): limit for name, limit in limits.items()}, severity_class)
+    sides = (
+        [(column.high, 1), (column.alarm_high, 1), (column.low, -1), (column.alarm_low, -1)] if column else []
+    )
+    return [(limit, side) for limit, side in dict(sides).items() if np.isfinite(limit)]
 
 
 def zone(velocity_mm_s: float, severity_class: SeverityClass) -> str:

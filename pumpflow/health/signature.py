@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pumpflow.health import machine_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.limits import zone_limit
 from pumpflow.health.symptoms import Severity, Symptom, Testimony
 from pumpflow.signal.machine.examination import ChannelExamination, Examination

@@ -1,17 +1,19 @@
 """What a witness says of a point's readings."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from enum import IntEnum
-from typing import Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BeforeValidator, PlainSerializer
 
-from pumpflow.arrays import Floats
+from pumpflow.arrays import Floats, Integers
 
 Witness = Literal["signature", "limit", "trend", "model"]
+SENSOR = "sensor"
 
 
 class Severity(IntEnum):
@@ -35,11 +37,27 @@ class Symptom:
     channel: str | None
     text: str
     """What was seen, in an analyst's words. It holds no date, since only a page knows the time zone."""
-    severity: Severity
+    severity: Annotated[
+        Severity,
+        PlainSerializer(lambda severity: severity.name.lower()),
+        BeforeValidator(lambda name: Severity[name.upper()] if isinstance(name, str) else name),
+    ]
     strength: float
     """The size of the evidence: 1 at the edge of what is healthy, and larger beyond it."""
     since: datetime | None = None
     """When it began, if the witness knows."""
+    point: str = ""
+
+    @property
+    def rank(self) -> tuple[bool, bool, int, float]:
+        """Sorts the symptoms that name a fault first, the machine's before a sensor's, and the strongest first."""
+        return self.fault is None, self.fault == SENSOR, -self.severity, -self.strength
+
+    def as_dict(self) -> dict[str, object]:
+        return asdict(self) | {"severity": self.severity.name.lower()}
+
+    def __str__(self) -> str:
+        return self.text
 
 
 @dataclass(frozen=True)
@@ -51,3 +69,13 @@ class Testimony:
     """At most 1 where the reading is healthy, above 1 where it is not, and NaN where the witness abstains."""
     symptoms: Mapping[int, tuple[Symptom, ...]]
     """By the reading's position, the strongest first. A healthy reading has no entry."""
+
+    @classmethod
+    def spread(cls, parts: Sequence[tuple[Integers, Self]], count: int) -> Self:
+        """One testimony on `count` readings, from several on some of them. On the rest it abstains."""
+        severity, strength = np.full(count, Severity.ABSTAINS, np.int8), np.full(count, np.nan)
+        symptoms: dict[int, tuple[Symptom, ...]] = {}
+        for rows, part in parts:
+            severity[rows], strength[rows] = part.severity, part.strength
+            symptoms.update(zip(rows[list(part.symptoms)].tolist(), part.symptoms.values(), strict=True))
+        return cls(severity, strength, symptoms)

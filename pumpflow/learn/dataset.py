@@ -1,5 +1,6 @@
 """The rows of features that models learn from and judge."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -35,6 +36,15 @@ class Dataset:
     def take(self, rows: NDArray[np.integer] | NDArray[np.bool_] | slice) -> Self:
         """A dataset of only the given rows."""
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[2:]})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """One after another. All have the same columns."""
+        names = [field.name for field in fields(cls)[2:]]
+        columns: dict[str, Any] = {
+            name: np.concatenate([vars(part)[name] for part in parts]) for name in names
+        }
+        return replace(parts[0], **columns)
 
     def starts(self) -> NDArray[np.intp]:
         """Each reading's first row."""

@@ -1,1 +1,4 @@
-"""The steps from a folder of recordings to verdicts, over the store. Assets and commands are thin fronts to these."""
+"""The steps from a folder of recordings to levels, over the store. `plan.py` says which of them are due.
+
+Assets and commands are thin fronts to these.
+"""

@@ -1,18 +1,18 @@
-"""Which features a fleet needs: the layout that its files share, and the specs to keep up to date."""
+"""Which features a fleet needs: the layout of its model, and the specs to keep up to date."""
 
 import random
-from collections.abc import Iterator
-from pathlib import Path
+from itertools import cycle, islice, zip_longest
 
 from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError, RecordingError, cause_of
-from pumpflow.pipeline.listing import File, list_top, list_unit
 from pumpflow.readers.names import is_recording
+from pumpflow.readers.recording import Recording
 from pumpflow.settings.project import Fleet
 from pumpflow.settings.reading import Layout
 from pumpflow.settings.spec import Spec
-from pumpflow.store.files import Record, read_record, write_record
+from pumpflow.store.files import Document, read_document, write_document
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.listing import File, list_top, list_unit
 from pumpflow.store.models import serving_card
 
 SAMPLE_FILES = 32
@@ -22,7 +22,7 @@ MOST_FAILURES = 100
 SETTLED_FILES = 100
 
 
-class FoundLayout(Record):
+class FoundLayout(Document):
     """The layout that was found, and what it was found from."""
 
     layout: Layout
@@ -40,8 +40,8 @@ def current_spec(store: FleetStore) -> Spec | None:
 def wanted_specs(store: FleetStore) -> list[Spec]:
     """Today's spec, and the serving model's as long as that differs."""
     card = serving_card(store)
-    specs = [current_spec(store), card.spec if card else None]
-    return list({spec.key: spec for spec in specs if spec and spec.computable}.values())
+    specs = [current_spec(store), card.spec if card and card.training_set.has_labels else None]
+    return list({spec.key: spec for spec in specs if spec and spec.kind == store.fleet.kind}.values())
 
 
 def settle_layout(store: FleetStore) -> None:
@@ -51,43 +51,52 @@ def settle_layout(store: FleetStore) -> None:
         found = _found(store)
         if found and found.files >= SETTLED_FILES:
             return
-        files = [
-            (unit, file)
-            for unit in list_top(fleet).units
-            for file in _readable(fleet, unit)
-            if is_recording(file.name)
-        ]
-        listing = digest([(unit, file.name, file.stamp) for unit, file in files])
+        units = {unit: _readable(fleet, unit) for unit in list_top(fleet).units}
+        count = sum(map(len, units.values()))
+        listing = digest([(unit, file.name, file.stamp) for unit, files in units.items() for file in files])
         if found and found.listing == listing:
             return
-        random.Random(0).shuffle(files)
-        try:
-            layout = _sample(
-                fleet, ((fleet.recordings / unit / file.name, file.size) for unit, file in files)
-            )
-        except PumpflowError:
-            if not found:
-                raise
-            layout = found.layout  # the files are then quarantined, each with its own reason
-        write_record(
+        layout = found.layout if found else _layout_of_model(store)
+        # Archived recordings have features in the old layout only, so with those a fleet keeps it.
+        if not layout or not (store.recorded_units() or (found and count < found.files)):
+            try:
+                layout = _sample(fleet, units)
+            except PumpflowError:
+                if not layout:  # otherwise the files are quarantined, each with its own reason
+                    raise
+        write_document(
             store.layout,
-            FoundLayout(layout=layout, options=_options(fleet), listing=listing, files=len(files)),
+            FoundLayout(layout=layout, options=layout_options(fleet), listing=listing, files=count),
         )
+
+
+def _layout_of_model(store: FleetStore) -> Layout | None:
+    """The serving model's layout, if today's settings allow it."""
+    card, fleet = serving_card(store), store.fleet
+    if not card or (card.spec.kind, card.spec.read_options) != (fleet.kind, fleet.read_options):
+        return None
+    return card.spec.layout if fleet.settings.fleet_rate_hz in (None, card.spec.layout.rate_hz) else None
 
 
 def _readable(fleet: Fleet, unit: str) -> list[File]:
     try:
-        return list_unit(fleet, unit) or []
+        return [file for file in list_unit(fleet, unit) if is_recording(file.name)]
     except PumpflowError:  # that unit's own ingest reports it
         return []
 
 
-def _sample(fleet: Fleet, files: Iterator[tuple[Path, int]]) -> Layout:
+def _sample(fleet: Fleet, units: dict[str, list[File]]) -> Layout:
+    """The layout of some files of each unit. Every unit has the same say, however many files it has."""
     from pumpflow.readers.files import read
     from pumpflow.signal.layout import common_layout
+    from pumpflow.signal.machine.speed import split_speed
 
-    recordings, causes, size = [], [], 0
-    for path, file_size in files:
+    shuffled = random.Random(0).sample
+    turns = [[(unit, file) for file in shuffled(files, len(files))] for unit, files in units.items()]
+    sampled: dict[str, list[Recording]] = {}
+    causes, size = [], 0
+    for unit, file in (pair for turn in zip_longest(*shuffled(turns, len(turns))) for pair in turn if pair):
+        path = fleet.recordings / unit / file.name
         try:
             recording = read(path, fleet.kind, fleet.read_options)
             common_layout([recording], fleet.kind, None)
@@ -96,21 +105,25 @@ def _sample(fleet: Fleet, files: Iterator[tuple[Path, int]]) -> Layout:
             if len(causes) == MOST_FAILURES:
                 break
             continue
-        recordings.append(recording)
-        size += file_size
-        if len(recordings) == SAMPLE_FILES or size > SAMPLE_BYTES:
+        if fleet.traits.has_waveforms:
+            recording = split_speed(recording, fleet.described(unit).machine)[0]
+        sampled.setdefault(unit, []).append(recording)
+        size += file.size
+        if sum(map(len, sampled.values())) == SAMPLE_FILES or size > SAMPLE_BYTES:
             break
-    if not recordings:
+    if not sampled:
         raise PumpflowError(f"no file in {fleet.recordings} can be used as a recording{''.join(causes[:5])}")
-    return common_layout(recordings, fleet.kind, fleet.settings.fleet_rate_hz)
+    most = max(map(len, sampled.values()))
+    votes = [recording for own in sampled.values() for recording in islice(cycle(own), most)]
+    return common_layout(votes, fleet.kind, fleet.settings.fleet_rate_hz)
 
 
 def _found(store: FleetStore) -> FoundLayout | None:
-    found = read_record(store.layout, FoundLayout)
-    return found if found and found.options == _options(store.fleet) else None
+    found = read_document(store.layout, FoundLayout)
+    return found if found and found.options == layout_options(store.fleet) else None
 
 
-def _options(fleet: Fleet) -> str:
+def layout_options(fleet: Fleet) -> str:
     return digest(
         fleet.kind, fleet.read_options.model_dump_json(exclude_defaults=True), fleet.settings.fleet_rate_hz
     )

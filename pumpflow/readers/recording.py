@@ -1,6 +1,6 @@
 """The one type that every format is read into."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,3 +35,10 @@ class Recording:
     """What the file holds that is not a channel, each with its reason."""
     findings: tuple[str, ...] = ()
     """What is wrong with the file, though the rest of it can be used."""
+
+    def channel(self, place: int) -> "Recording":
+        """One channel alone. Its samples are not copied."""
+        one = slice(place, place + 1)
+        return replace(
+            self, channels=self.channels[one], measured_in=self.measured_in[one], values=self.values[one]
+        )

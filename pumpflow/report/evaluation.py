@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pumpflow.learn.life.model import LifeEvaluation
 from pumpflow.report import model_charts, unit_charts
 from pumpflow.report.pages import render
 from pumpflow.report.unit_charts import Waveform
-from pumpflow.signal.features import group_of, in_words
+from pumpflow.signal.features.groups import group_of, in_words
 
 if TYPE_CHECKING:
     from pumpflow.learn.evaluation.validation import Evaluation
@@ -75,6 +76,7 @@ class Review:
     fingerprint: str
     libraries: Mapping[str, str]
     examples: Sequence[Example]
+    life: LifeEvaluation | None
 
 
 def evaluation_page(review: Review) -> str:

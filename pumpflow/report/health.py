@@ -11,9 +11,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime, tzinfo
 
+from pumpflow.health.standing import Standing
 from pumpflow.report import unit_charts
 from pumpflow.report.pages import is_known, render
-from pumpflow.report.standing import Level, UnitStatus
 from pumpflow.report.unit_charts import History, Sensors, Waveform
 
 CHART_BYTES = 17_500_000
@@ -22,11 +22,12 @@ _FINE, _COARSE = 480, 110
 """The points of a line. A large fleet is drawn coarsely, but for its worst units, so that a thousand fit."""
 _SMALL_FLEET, _WORST = 300, 25
 
-LEVEL_KEYS: dict[Level, tuple[str, str]] = {
-    "alarm": ("▲", "a known fault, more than once"),
-    "inspect": ("◆", "not normal, but no likely fault"),
+LEVEL_KEYS = {
+    "alarm": ("▲", "a known fault, or severe damage"),
+    "inspect": ("◆", "a lasting departure"),
     "watch": ("■", "an odd reading or two"),
-    "no data": ("○", "silent, bad data or no verdict"),
+    "no data": ("○", "silent, stopped or bad data"),
+    "learning": ("…", "no baseline or model yet"),
     "ok": ("✓", "healthy"),
 }
 """Each level's sign and meaning."""
@@ -34,19 +35,22 @@ LEVEL_KEYS: dict[Level, tuple[str, str]] = {
 _COLUMNS = (
     *("unit", "level", "verdict", "confidence", "since", "agreeing", "readings", "latest", "last_seen"),
     *("silent", "health_index", "evidence", "nearest", "file", "row", "model", "recordings", "quarantined"),
+    *("point", "reason", "action", "remaining_days", "remaining_days_low", "remaining_days_high"),
 )
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-+=@－＋＝＠])")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingLine:
+    """A line of the table of a unit's latest readings."""
+
     time: datetime
     file: str
     row: int
     verdict: str
     best_match: str | None
-    confidence: float
+    confidence: float | None
     health_index: float | None
     evidence: str
 
@@ -67,7 +71,7 @@ class Detail:
     """All that is drawn for one unit."""
 
     history: History
-    readings: Sequence[Reading]
+    readings: Sequence[ReadingLine]
     """The latest few, newest first."""
     signals: Vibration | Sensors | None
     missing: str = ""
@@ -91,8 +95,8 @@ class Health:
     now: datetime
     model: str | None
     diagnosed: bool
-    """Whether that model has judged every recording."""
-    units: Sequence[UnitStatus]
+    """Whether the levels rest on today's readings, labels and model."""
+    units: Sequence[Standing]
     """Worst first."""
 
 
@@ -123,9 +127,9 @@ def health_page(health: Health, drawn: Callable[[str, int], Drawn | None]) -> st
     size = without = 0
     for rank, unit in enumerate(health.units):
         points = _FINE if len(health.units) <= _SMALL_FLEET or rank < _WORST else _COARSE
-        if unit.standing and size > CHART_BYTES:
+        if unit.verdict and size > CHART_BYTES:
             without += 1
-        elif unit.standing and (found := drawn(unit.unit, points)):
+        elif unit.verdict and (found := drawn(unit.unit, points)):
             sections[unit.unit] = found
             size += sum(len(part.encode()) for part in astuple(found))
     return render(
@@ -146,15 +150,19 @@ def health_csv(health: Health) -> bytes:
     writer.writerow(_COLUMNS)
     for unit in health.units:
         quarantined = "; ".join(f"{each.file}: {each.reason}" for each in unit.quarantined)
-        row = vars(unit) | {"level": unit.level, "quarantined": quarantined}
-        row |= vars(unit.standing) if unit.standing else {}
+        row = vars(unit) | {"quarantined": quarantined}
         writer.writerow(_cell(row.get(column), health.zone) for column in _COLUMNS)
     return text.getvalue().encode("utf-8-sig")
 
 
+def as_text(text: str) -> str:
+    """The text for a spreadsheet's cell, with a quote in front of what would be taken for a formula."""
+    return _FORMULA.sub(r"\1'", text)
+
+
 def _cell(value: object, zone: tzinfo) -> object:
     if isinstance(value, str):
-        return _FORMULA.sub(r"\1'", value)
+        return as_text(value)
     if isinstance(value, datetime):
         return value.astimezone(zone).isoformat(" ", "seconds")
     if isinstance(value, float):

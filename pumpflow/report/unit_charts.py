@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from pumpflow.arrays import Floats
 from pumpflow.report.axes import Axis, calendar, linear, logarithmic, number
 from pumpflow.report.svg import BLUE, GREY, INK, LETTER, ORANGE, VERMILION, Drawing, Plot, colour_of, shorten
-from pumpflow.settings.base import BAD_DATA, NORMAL, UNKNOWN
-from pumpflow.signal.features import energy_shares, envelope_spectrum, spectrum
+from pumpflow.settings.base import BAD_DATA, LEARNING, NORMAL, STOPPED, UNKNOWN
+from pumpflow.signal.features.spectra import energy_shares, envelope_spectrum, spectrum
 
 MOST_SENSORS = 24
 _MOST_CHANNELS = 4
 _MOST_LANES = 4
 _WIDTH, _HEIGHT, _LEFT = 390, 320, 50
-_VERDICT_COLOURS = {NORMAL: BLUE, UNKNOWN: ORANGE, BAD_DATA: GREY}
+_VERDICT_COLOURS = {NORMAL: BLUE, UNKNOWN: ORANGE, BAD_DATA: GREY, STOPPED: GREY, LEARNING: GREY}
 _DASHES = ("", "dash")
 
 

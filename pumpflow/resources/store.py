@@ -6,6 +6,7 @@ from typing import Self
 
 import dagster as dg
 
+from pumpflow.pipeline.opening import open_store
 from pumpflow.settings.project import load_project
 from pumpflow.store.fleet import FleetStore, held, lock_file
 
@@ -16,7 +17,7 @@ class Store(dg.ConfigurableResource):
     project: str
 
     def fleet(self, name: str) -> FleetStore:
-        return FleetStore(load_project(self.project).fleet(name))
+        return open_store(load_project(self.project).fleet(name))
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:

@@ -1,6 +1,7 @@
 """What every group of settings shares."""
 
 import difflib
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -10,6 +11,24 @@ Kind = Literal["vibration", "snapshot"]
 NORMAL = "normal"
 UNKNOWN = "unknown"
 BAD_DATA = "bad data"
+STOPPED = "stopped"
+LEARNING = "learning"
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What follows from a fleet's kind."""
+
+    has_waveforms: bool
+    """If so, a file is one reading, and is cut into windows and decomposed. If not, each row is a reading."""
+    features_asset: str
+    baseline_readings: int
+
+
+TRAITS: dict[Kind, Traits] = {
+    "vibration": Traits(has_waveforms=True, features_asset="energy_features", baseline_readings=10),
+    "snapshot": Traits(has_waveforms=False, features_asset="sensor_features", baseline_readings=30),
+}
 
 
 class Settings(BaseModel):

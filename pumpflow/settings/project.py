@@ -5,13 +5,22 @@ import tomllib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal, TypeVar, cast
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, ValidationError
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+)
 
 from pumpflow.errors import PumpflowError
-from pumpflow.settings.base import Kind, Settings
+from pumpflow.settings.base import TRAITS, Kind, Settings, Traits
 from pumpflow.settings.learning import Recipe
+from pumpflow.settings.machine import Limit, Machine
 from pumpflow.settings.reading import ReadOptions
 
 FILE_NAME = "pumpflow.toml"
@@ -31,6 +40,13 @@ class EEMDOptions(Settings):
     engine: Literal["compiled", "pyemd"] = "compiled"
 
 
+class UnitSettings(Settings):
+    """A `[fleets.NAME.units.UNIT]` table: how one unit differs from its fleet."""
+
+    machine: Machine = Machine()
+    limits: dict[str, Limit] = Field(default_factory=dict)
+
+
 class FleetSettings(ReadOptions, Recipe):
     """A `[fleets.NAME]` table."""
 
@@ -44,6 +60,18 @@ class FleetSettings(ReadOptions, Recipe):
     schedule: str = "0 2 * * *"
     silent_after_days: PositiveFloat = 14
     note: str = ""
+    points: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    machine: Machine = Machine()
+    limits: dict[str, Limit] = Field(default_factory=dict)
+    units: dict[str, UnitSettings] = Field(default_factory=dict)
+    actions: dict[str, str] = Field(default_factory=dict)
+
+    @field_validator("points", mode="before")
+    @classmethod
+    def _bare_pattern(cls, points: Any) -> Any:
+        if not isinstance(points, dict):
+            return points
+        return {name: [globs] if isinstance(globs, str) else globs for name, globs in points.items()}
 
     def part(self, group: type[Part]) -> Part:
         """The keys that belong to one of this table's groups."""
@@ -81,6 +109,27 @@ class Fleet:
     def recipe(self) -> Recipe:
         return self.settings.part(Recipe)
 
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.kind]
+
+    @property
+    def baseline_readings(self) -> int:
+        return self.settings.baseline_readings or self.traits.baseline_readings
+
+    def described(self, unit: str) -> UnitSettings:
+        """A unit's machine and limits: the fleet's, with the unit's own keys in their place."""
+        fleet, own = self.settings, self.settings.units.get(unit)
+        if own is None:
+            return self._described
+        return UnitSettings(
+            machine=fleet.machine.overridden_by(own.machine), limits=fleet.limits | own.limits
+        )
+
+    @cached_property
+    def _described(self) -> UnitSettings:
+        return self.settings.part(UnitSettings)
+
     @cached_property
     def recordings(self) -> Path:
         return self.project.locate(self.settings.recordings or self.name)
@@ -108,7 +157,7 @@ class Project:
     @property
     def local(self) -> Path:
         """Where locks and Dagster's history go, since neither works on an object store."""
-        return self.folder / "store" if "://" in self.settings.store else self.store
+        return self.folder / "store" if "://" in str(self.store) else self.store
 
     def locate(self, location: str) -> Path:
         return locate(location, self.folder)
@@ -131,6 +180,7 @@ class Project:
 
 def locate(location: str, base: Path = Path()) -> Path:
     """A path from `base`, or an fsspec URL behind the same interface."""
+    location = location.removeprefix("file://")
     if "://" not in location:
         return base / Path(location).expanduser()
     from upath import UPath
@@ -175,7 +225,7 @@ def _check(fleet: Fleet, file: Path) -> None:
     if fleet.kind == "vibration" and fleet.settings.conditions:
         raise PumpflowError(f"{file}: fleets.{fleet.name}.conditions is for snapshot fleets only")
     recordings = os.path.normpath(str(fleet.recordings))
-    for derived in (fleet.project.store / "fleets", fleet.reports):
+    for derived in (fleet.project.store / "derived", fleet.project.store / "record", fleet.reports):
         paths = [Path(recordings), Path(os.path.normpath(str(derived)))]
         if paths[0].is_relative_to(paths[1]) or paths[1].is_relative_to(paths[0]):
             raise PumpflowError(

@@ -3,17 +3,14 @@
 from functools import cached_property
 from typing import Literal, Self
 
-from pumpflow import versions
 from pumpflow.digest import digest
-from pumpflow.settings.base import Kind, Settings
+from pumpflow.settings.base import TRAITS, Kind, Settings, Traits
 from pumpflow.settings.project import EEMDOptions, Fleet
 from pumpflow.settings.reading import Layout, ReadOptions
 
-ALGORITHMS = (versions.READING, versions.EEMD, versions.FEATURES)
-
 
 class Spec(Settings):
-    """Features are stored under their spec, and a model carries its own: the two can never be mixed."""
+    """Features are stored under their spec, and each model carries its own, so a model never meets other features."""
 
     kind: Kind
     read_options: ReadOptions
@@ -21,7 +18,6 @@ class Spec(Settings):
     window_s: float
     eemd: EEMDOptions
     recipe: Literal["auto", "paper"]
-    algorithms: tuple[int, int, int]
 
     @classmethod
     def of(cls, fleet: Fleet, layout: Layout) -> Self:
@@ -33,7 +29,6 @@ class Spec(Settings):
             window_s=settings.window_s,
             eemd=settings.eemd,
             recipe=settings.recipe if fleet.kind == "vibration" else "auto",  # sensors are the same in both
-            algorithms=ALGORITHMS,
         )
 
     @cached_property
@@ -42,6 +37,5 @@ class Spec(Settings):
         return digest(self.model_dump_json(exclude_defaults=True))
 
     @property
-    def computable(self) -> bool:
-        """Whether this release makes the same features as the one that wrote the spec."""
-        return self.algorithms == ALGORITHMS
+    def traits(self) -> Traits:
+        return TRAITS[self.kind]

@@ -1,7 +1,8 @@
-"""The channels, units and sample rate that a fleet's recordings share, and how a file is matched to them."""
+"""The channels, units and sample rate of a fleet's model, and how a file is matched to them."""
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -9,13 +10,13 @@ import numpy as np
 from pumpflow.errors import RecordingError
 from pumpflow.readers.recording import Recording
 from pumpflow.readers.tabular.columns import channel_key, is_placeholder, listed
+from pumpflow.readers.units import conversion
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import Layout
 
 NO_RATE = "it states no sample rate: set sample_rate_hz"
 SAME_RATE = 2e-3
 """Rates this close differ only by the rounding of a time column."""
-_STRAY_SHARE = 0.1
 
 
 def common_layout(recordings: Sequence[Recording], kind: Kind, rate_hz: float | None) -> Layout:
@@ -28,7 +29,7 @@ def common_layout(recordings: Sequence[Recording], kind: Kind, rate_hz: float | 
         recordings = [recording for recording in recordings if recording.sample_rate_hz]
         if not recordings:
             raise RecordingError("no recording states its sample rate: set sample_rate_hz")
-        rate_hz = rate_hz or _lowest_common([recording.sample_rate_hz or 0 for recording in recordings])
+        rate_hz = rate_hz or _usual_rate([recording.sample_rate_hz or 0 for recording in recordings])
     channels = _common_channels([_live_channels(recording, kind) for recording in recordings])
     stated: list[Counter[str]] = [Counter() for _ in channels]
     for recording in recordings:
@@ -41,6 +42,8 @@ def common_layout(recordings: Sequence[Recording], kind: Kind, rate_hz: float | 
 
 def positions(names: Sequence[str], channels: Sequence[str]) -> list[int | None]:
     """Where each of the fleet's channels is among a file's `names`; None where the file lacks it."""
+    if sorted(names) == sorted(channels):
+        return list(map(names.index, channels))
     by_position = is_unnamed(names) or is_unnamed(channels)
     if len(names) == len(channels) and (by_position or len(names) == 1):
         return list(range(len(names)))
@@ -49,6 +52,29 @@ def positions(names: Sequence[str], channels: Sequence[str]) -> list[int | None]
     exact = {name: i for i, name in enumerate(names)}
     alike = {channel_key(name): i for i, name in enumerate(names)}
     return [exact.get(channel, alike.get(channel_key(channel))) for channel in channels]
+
+
+def own_layout(recording: Recording, fleet: Layout) -> tuple[Recording, Layout]:
+    """A layout for all of a recording's channels at its own rate, and the recording with its channels so named.
+
+    The channels that the fleet has too take the fleet's names and units, and come first.
+    """
+    names, units = list(recording.channels), list(recording.measured_in)
+    shared = []
+    found = positions(recording.channels, fleet.channels)
+    for place, name, unit in zip(found, fleet.channels, fleet.measured_in, strict=True):
+        if place is not None and conversion(units[place], unit):
+            names[place], units[place] = name, unit or units[place]
+            shared.append(place)
+        elif place is not None:
+            names[place] = f"{names[place]} ({units[place]})"  # another quantity under the same name
+    order = shared + sorted(set(range(len(names))).difference(shared), key=names.__getitem__)
+    layout = Layout(
+        channels=tuple(names[place] for place in order),
+        measured_in=tuple(units[place] for place in order),
+        rate_hz=recording.sample_rate_hz,
+    )
+    return replace(recording, channels=tuple(names)), layout
 
 
 def is_unnamed(channels: Sequence[str]) -> bool:
@@ -83,14 +109,8 @@ def _common_channels(live: list[tuple[str, ...]]) -> tuple[str, ...]:
     )
 
 
-def _lowest_common(rates: list[float]) -> float:
-    """The lowest rate, strays aside: a higher one can be brought down, but a lower one cannot be made up."""
-    groups: list[list[float]] = []
-    for rate in sorted(rates):
-        if groups and rate <= groups[-1][0] * (1 + SAME_RATE):
-            groups[-1].append(rate)
-        else:
-            groups.append([rate])
-    largest = max(map(len, groups))
-    group = Counter(next(group for group in groups if len(group) > _STRAY_SHARE * largest))
-    return max(group, key=lambda rate: (group[rate], -len(repr(rate))))
+def _usual_rate(rates: list[float]) -> float:
+    """The highest rate that half of the recordings reach, so that a slower logger blinds no other unit."""
+    middle = sorted(rates)[len(rates) // 2]
+    alike = Counter(rate for rate in rates if abs(rate / middle - 1) <= SAME_RATE)
+    return max(alike, key=lambda rate: (alike[rate], -len(repr(rate))))

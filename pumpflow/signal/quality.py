@@ -8,30 +8,37 @@ from numpy.typing import NDArray
 _DROPOUT_SHARE, _DROPOUT_SAMPLES = 0.1, 32
 _RAIL_SHARE, _RAIL_SAMPLES = 0.005, 5
 _FROZEN_ROWS = 5
+_USUAL_REPEATS = 0.05
 _PILE_UP = 4
 """A quantised tone holds its top level up to 1 / (√2 − 1) = 2.4 times as often as the next."""
 _LEVELS = 10_000
 CLIPPED = "clipped signal"
+FROZEN = "frozen: every sensor repeats the row before"
 OVERRANGE = 1e30
 """Instruments write 9.9e37 for a reading that is out of range."""
 
 
-def snapshot_problems(values: NDArray[np.floating], sensors: Sequence[str]) -> NDArray[np.object_]:
-    """For values of the shape (rows, sensors): why each row is set aside, or ""."""
-    missing = ~(np.abs(values) < OVERRANGE)
-    reasons = np.array([f"missing value in {sensor}" for sensor in sensors] + [""], dtype=object)
-    problems = reasons[np.where(missing.any(axis=1), missing.argmax(axis=1), -1)]
-    problems[_frozen(values)] = "frozen: every sensor repeats the row before"
+def snapshot_problems(values: NDArray[np.floating]) -> NDArray[np.object_]:
+    """Why each of the (rows, sensors) is set aside, or "". A row with some sensors missing is still usable."""
+    problems = np.full(len(values), "", object)
+    problems[frozen(values)[1]] = FROZEN
+    problems[np.isnan(values).all(axis=1)] = "every sensor is missing"
     return problems
 
 
-def _frozen(values: NDArray[np.floating]) -> NDArray[np.bool_]:
-    """The rows of a long run of repeats, in a log whose other rows nearly always change."""
-    repeats = np.r_[False, (values[1:] == values[:-1]).all(axis=1)][: len(values)]
-    run = np.cumsum(~repeats)
-    frozen = repeats & (np.bincount(run)[run] > _FROZEN_ROWS)
-    others = repeats[~frozen]
-    return frozen & (len(others) > 2 * _FROZEN_ROWS and others.mean() < 0.05)
+def frozen(values: NDArray[np.floating]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """The rows that repeat the row before in a log that seldom does so; and those among them in a long run.
+
+    A log of few, coarse sensors repeats itself all the time, and that is no fault. Only earlier rows decide.
+    """
+    same = (values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))
+    repeats = np.r_[False, same.all(axis=1)][: len(values)]
+    place = np.arange(len(values))
+    run_start = np.maximum.accumulate(np.where(repeats, 0, place))
+    # Counting runs, not rows, keeps one earlier freeze from passing for the log's habit.
+    earlier_runs = np.cumsum(repeats & (place == run_start + 1))[run_start]
+    unusual = repeats & (earlier_runs <= _USUAL_REPEATS * np.cumsum(~repeats))
+    return unusual, unusual & (place - run_start >= _FROZEN_ROWS)
 
 
 def waveform_problems(windows: NDArray[np.floating], channels: Sequence[str]) -> NDArray[np.object_]:

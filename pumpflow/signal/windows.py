@@ -1,4 +1,4 @@
-"""Bring a recording to its fleet's channels, units and rate, and cut it into windows."""
+"""Bring a recording to the channels, units and rate of a layout, and cut it into windows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -88,16 +88,19 @@ def _match(recording: Recording, layout: Layout) -> _Match:
     return _Match(rows, factor, offset)
 
 
-def _set_aside(shape: tuple[int, ...], dtype: type, problem: str) -> Windows:
-    return Windows(0, np.full(shape, np.nan, dtype), np.full(shape[0], problem, dtype=object))
+def set_aside(channels: int, samples: int, problem: str) -> Windows:
+    """The one window that stands for a waveform which cannot be cut."""
+    return Windows(0, np.full((1, channels, samples), np.nan, np.float32), np.array([problem], object))
 
 
 def _snapshots(recording: Recording, layout: Layout, match: _Match) -> Windows:
     if match.problem:
-        return _set_aside((recording.values.shape[1], len(layout.channels)), np.float64, match.problem)
+        rows = recording.values.shape[1]
+        return Windows(0, np.full((rows, len(layout.channels)), np.nan), np.full(rows, match.problem, object))
     with np.errstate(all="ignore"):
         values = np.ascontiguousarray(recording.values[match.rows].T * match.factor + match.offset)
-    return Windows(0, values, snapshot_problems(values, layout.channels))
+    values[~(np.abs(values) < OVERRANGE)] = np.nan
+    return Windows(0, values, snapshot_problems(values))
 
 
 def _waveform(
@@ -111,11 +114,11 @@ def _waveform(
     count = int((length + slack) / span)
     problem = match.problem
     if not problem and scale > _MOST_UPSAMPLING:
-        problem = f"sampled at {rate:g} Hz, under half the fleet's {layout.rate_hz:g} Hz"
+        problem = f"sampled at {rate:g} Hz, under half the model's {layout.rate_hz:g} Hz"
     elif not problem and not count:
         problem = f"too short: {length / rate:.4g} s, and a window is {samples / scale / rate:.4g} s"
     if problem:
-        yield _set_aside((1, len(layout.channels), samples), np.float32, problem)
+        yield set_aside(len(layout.channels), samples, problem)
         return
 
     step = max(1, int(CHUNK_VALUES * min(1, 8 * scale)) // (samples * len(match.rows)))

@@ -1,1 +1,4 @@
-"""Everything derived from the recordings, as files: where each lives, its schema, and how it is written."""
+"""The files that pumpflow keeps: where each lives, its schema, and how it is written.
+
+Derived files can be deleted and made again. The record cannot, so it is only ever added to.
+"""

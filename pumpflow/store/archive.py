@@ -1,7 +1,11 @@
 """Fitted objects as bytes: a zip of one JSON document and the `.npy` arrays that it refers to.
 
 Nothing in a file is run or imported. The caller names the class, and that class's annotations say how each
-field is read. A field that a later release adds must have a default, so that older files still open.
+field is read.
+
+The names in a file are a format. A class or field that is renamed keeps its stored name through `STORED_AS`. A
+new field needs a default, and a stored field that no class has any more is passed over. `tests/stored` holds
+every release to that.
 """
 
 import io
@@ -9,6 +13,7 @@ import json
 import zipfile
 from dataclasses import fields, is_dataclass
 from functools import cache
+from pathlib import Path
 from types import UnionType
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -18,6 +23,8 @@ from pumpflow.errors import PumpflowError
 
 FORMAT = 1
 _DOCUMENT = "document.json"
+STORED_AS: dict[str, str] = {}
+"""The stored name of each `Class` or `Class.field` that is now called something else in the code."""
 
 T = TypeVar("T")
 
@@ -43,6 +50,14 @@ def loads(data: bytes, cls: type[T]) -> T:
         raise PumpflowError(f"not a stored {cls.__name__.lower()}, or a damaged one: {error}") from error
 
 
+def read_archive(path: Path, cls: type[T]) -> T:
+    """The object in a file. An error names the file."""
+    try:
+        return loads(path.read_bytes(), cls)
+    except PumpflowError as error:
+        raise PumpflowError(f"{path}: {error}") from error
+
+
 def _write(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
     # A bare ZipInfo is dated 1980, which keeps the clock out of the bytes.
     archive.writestr(zipfile.ZipInfo(name), content)
@@ -50,8 +65,9 @@ def _write(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
 
 def _encode(value: Any, archive: zipfile.ZipFile) -> Any:
     if is_dataclass(value):
-        content = {field.name: _encode(getattr(value, field.name), archive) for field in fields(value)}
-        return {"class": type(value).__name__, "fields": content}
+        cls = type(value)
+        content = {stored: _encode(getattr(value, name), archive) for stored, name in _fields(cls).items()}
+        return {"class": _stored_name(cls), "fields": content}
     if isinstance(value, np.ndarray):
         if value.dtype == object:
             return {"texts": value.tolist()}
@@ -80,9 +96,19 @@ def _decode(value: Any, hint: Any, archive: zipfile.ZipFile) -> Any:
 
 
 def _decode_class(value: Any, options: tuple[Any, ...], archive: zipfile.ZipFile) -> Any:
-    allowed: dict[str, Any] = {o.__name__: o for o in options if isinstance(o, type) and is_dataclass(o)}
-    cls = allowed[value["class"]]
-    return cls(**{name: _decode(item, _hints(cls)[name], archive) for name, item in value["fields"].items()})
+    cls: Any = {_stored_name(each): each for each in options if is_dataclass(each)}[value["class"]]
+    names, hints = _fields(cls), _hints(cls)
+    found = {names[stored]: item for stored, item in value["fields"].items() if stored in names}
+    return cls(**{name: _decode(item, hints[name], archive) for name, item in found.items()})
+
+
+def _stored_name(cls: Any) -> str:
+    return STORED_AS.get(cls.__name__, cls.__name__)
+
+
+def _fields(cls: Any) -> dict[str, str]:
+    """The name of each of a class's fields, by its stored name."""
+    return {STORED_AS.get(f"{cls.__name__}.{field.name}", field.name): field.name for field in fields(cls)}
 
 
 _hints = cache(get_type_hints)

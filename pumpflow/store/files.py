@@ -3,8 +3,9 @@
 import os
 import shutil
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
@@ -15,7 +16,7 @@ from pydantic import BaseModel, ConfigDict
 from pumpflow.errors import PumpflowError, cause_of
 
 
-class Record(BaseModel):
+class Document(BaseModel):
     """A small piece of state, stored as a JSON file or as the note in a parquet file's footer."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -24,11 +25,21 @@ class Record(BaseModel):
 class DamagedError(PumpflowError):
     """A stored file that cannot be parsed."""
 
+    def __init__(self, path: Path, remedy: str = "`pumpflow run` makes it again") -> None:
+        super().__init__(path, remedy)
+        self.path = path
+
+    def __str__(self) -> str:
+        return "{} is damaged; {}".format(*self.args)
+
+
+RESTORE = "restore it from a backup"
+
 
 GONE = (FileNotFoundError, NotADirectoryError, DamagedError)
 """A damaged file that can be made again counts as missing, and so is made again."""
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=Document)
 _NOTE = b"pumpflow"
 
 
@@ -65,11 +76,34 @@ def atomic(path: Path, *, scratch: bool = False) -> Iterator[IO[bytes]]:
                 if is_local(path) and not scratch:
                     file.flush()
                     os.fsync(file.fileno())
-            (temporary.replace if is_local(path) else temporary.rename)(path)
+            move(temporary, path)
         except BaseException:
-            with suppress(OSError):
-                temporary.unlink()
+            with suppress(PumpflowError):
+                remove(temporary)
             raise
+
+
+def move(source: Path, target: Path) -> None:
+    """Give a file another name. fsspec's own `mv` would read a name such as `P[12]` as a pattern."""
+    if is_local(source):
+        source.replace(target)
+        return
+    fs, old, new = source.fs, source.path, target.path  # type: ignore[attr-defined]
+    try:
+        fs.cp_file(old, new)
+    except NotImplementedError:  # FTP and SFTP cannot copy, and their `mv` takes names as they are
+        fs.mv(old, new)
+    else:
+        fs.rm_file(old)
+
+
+def move_files(source: Path, target: Path) -> None:
+    """Move every file of a folder into another. After a kill it can be called again."""
+    with writing(target):
+        if (names := names_in(source)) and is_local(target):
+            target.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            move(source / name, target / name)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -77,11 +111,11 @@ def write_bytes(path: Path, data: bytes) -> None:
         file.write(data)
 
 
-def write_record(path: Path, record: Record) -> None:
-    write_bytes(path, record.model_dump_json(indent=2).encode())
+def write_document(path: Path, document: Document) -> None:
+    write_bytes(path, document.model_dump_json(indent=2).encode())
 
 
-def read_record(path: Path, kind: type[R], *, precious: bool = False) -> R | None:
+def read_document(path: Path, kind: type[R], *, precious: bool = False) -> R | None:
     """None if there is no such file. A damaged one is an error only if it is `precious`: it cannot be remade."""
     try:
         return kind.model_validate_json(path.read_bytes())
@@ -89,24 +123,27 @@ def read_record(path: Path, kind: type[R], *, precious: bool = False) -> R | Non
         return None
     except ValueError as error:
         if precious:
-            raise DamagedError(f"{path} is damaged; restore it from a backup") from error
+            raise DamagedError(path, RESTORE) from error
         return None
 
 
-def write_table(path: Path, table: pa.Table, note: Record | None = None) -> None:
+def write_table(path: Path, table: pa.Table, note: Document | None = None) -> None:
     """Write parquet. The note is committed with the rows that it describes."""
     with atomic(path) as file:
-        pq.write_table(table.replace_schema_metadata(note and {_NOTE: note.model_dump_json()}), file)
+        metadata = (table.schema.metadata or {}) | ({_NOTE: note.model_dump_json()} if note else {})
+        pq.write_table(table.replace_schema_metadata(metadata), file, write_page_checksum=True)
 
 
 @contextmanager
 def open_table(path: Path) -> Iterator[pq.ParquetFile]:
+    """A parquet file. Damage that shows while it is being read raises an error that names it."""
     with path.open("rb") as file:
         try:
-            table = pq.ParquetFile(file, pre_buffer=False)
-        except pa.ArrowInvalid as error:
-            raise DamagedError(f"{path} is damaged; delete it and run again") from error
-        yield table
+            yield pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
+        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+            if isinstance(error, OSError) and (type(error) is not OSError or error.errno):
+                raise  # the file system has failed, not the file
+            raise DamagedError(path) from error
 
 
 def read_table(path: Path, **options: Any) -> pa.Table:
@@ -119,8 +156,27 @@ def read_note(path: Path, kind: type[R]) -> R | None:
     try:
         with open_table(path) as table:
             return kind.model_validate_json(table.metadata.metadata[_NOTE])
-    except GONE:
+    except (*GONE, KeyError, ValueError):
         return None
+
+
+def moment_name(time: datetime) -> str:
+    """A UTC time as a file's name. Such names sort in the order of time."""
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H%M%S.%fZ}"
+
+
+def entries_in(folder: Path, ending: str) -> list[str]:
+    """The finished files with that ending in a folder of the record, oldest first."""
+    return [name for name in names_in(folder) if name.endswith(ending) and not name.startswith(".")]
+
+
+def next_moment(names: Sequence[str]) -> datetime:
+    """Now, for a name that follows `names`. If the clock was set back, it is just after the last of them."""
+    now = datetime.now(UTC)
+    if not names:
+        return now
+    last = datetime.strptime(names[-1].partition("Z")[0], "%Y-%m-%dT%H%M%S.%f").replace(tzinfo=UTC)
+    return max(now, last + timedelta(microseconds=1))
 
 
 def names_in(folder: Path) -> list[str]:
@@ -134,13 +190,19 @@ def remove(path: Path) -> None:
     """Delete a file or a folder, if it is there."""
     with writing(path), suppress(FileNotFoundError):
         if not is_local(path):
-            path.fs.rm(path.path, recursive=True)  # type: ignore[attr-defined]
+            # fsspec's own `rm` reads a name as a pattern, so for `P[12]` it would delete `P1` and `P2`.
+            fs = path.fs  # type: ignore[attr-defined]
+            for name in fs.find(path.path):  # type: ignore[attr-defined]
+                fs.rm_file(name)
         elif path.is_dir():
             shutil.rmtree(path)
         else:
             path.unlink()
 
 
-def sweep(folder: Path, keep: Collection[str]) -> None:
-    for name in set(names_in(folder)).difference(keep):
+def sweep(folder: Path, keep: Collection[str]) -> int:
+    """Delete all else in a folder, and count what is left."""
+    names = set(names_in(folder))
+    for name in names.difference(keep):
         remove(folder / name)
+    return len(names.intersection(keep))

@@ -1,4 +1,4 @@
-"""Where each of a fleet's derived files lives, and the locks that guard them."""
+"""Where each of a fleet's files lives, and the locks that guard them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,103 +12,174 @@ from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError
 from pumpflow.settings.project import Fleet, Project
 from pumpflow.settings.spec import Spec
-from pumpflow.store.files import Record, names_in, read_record, write_record, writing
+from pumpflow.store.files import Document, names_in, read_document, write_document, writing
 from pumpflow.versions import STORE_FORMAT
 
 
-class Format(Record):
+class Format(Document):
     format: int
 
 
 @dataclass(frozen=True)
 class FleetStore:
-    """One fleet's part of the store."""
+    """One fleet's part of the store. `pipeline.opening.open_store` is the way to get one."""
 
     fleet: Fleet
 
     @cached_property
-    def root(self) -> Path:
-        store = self.fleet.project.store
-        found = read_record(store / "format.json", Format, precious=True)
-        if found and found.format > STORE_FORMAT:
-            raise PumpflowError(f"{store} was written by a later pumpflow (format {found.format}); upgrade")
-        return store / "fleets" / self.fleet.name
+    def record(self) -> Path:
+        """What cannot be made again."""
+        return self._store / "record" / self.fleet.name
+
+    @cached_property
+    def derived(self) -> Path:
+        """What can be made again from the recordings and the record."""
+        return self._store / "derived" / self.fleet.name
+
+    @property
+    def format_1(self) -> Path:
+        """Where release 0.1.0 kept all of the fleet's files."""
+        return self._store / "fleets" / self.fleet.name
+
+    @property
+    def models(self) -> Path:
+        return self.record / "models"
+
+    @property
+    def promotions(self) -> Path:
+        """A file for each time that another model began to serve."""
+        return self.record / "promotions"
+
+    @property
+    def statements(self) -> Path:
+        """What `status` has said, and when."""
+        return self.record / "statements"
+
+    @property
+    def entered(self) -> Path:
+        """A copy of each state of labels.csv and events.csv."""
+        return self.record / "entered"
 
     @property
     def layout(self) -> Path:
-        return self.root / "layout.json"
-
-    @property
-    def features(self) -> Path:
-        return self.root / "features"
+        return self.derived / "layout.json"
 
     @property
     def training(self) -> Path:
         """The training set, and the steps of the model that is being made from it."""
-        return self.root / "training"
+        return self.derived / "training"
 
     @property
     def training_set(self) -> Path:
         return self.training / "training_set.json"
 
     @property
-    def models(self) -> Path:
-        return self.root / "models"
-
-    @property
-    def serving(self) -> Path:
-        return self.models / "serving.json"
+    def life(self) -> Path:
+        """The model of remaining life."""
+        return self.derived / "life"
 
     @property
     def reported(self) -> Path:
-        """What the health report was last drawn from."""
-        return self.root / "reported.json"
-
-    def imfs(self, unit: str) -> Path:
-        return self.root / "imfs" / _one_name(unit)
+        """What each report was last drawn from."""
+        return self.derived / "reported"
 
     @property
-    def verdicts(self) -> Path:
-        """A folder a unit, for its diagnoses and what the health report keeps of it."""
-        return self.root / "diagnoses"
+    def failed(self) -> Path:
+        """A file for each unit whose latest ingest failed, which holds the reason."""
+        return self.derived / "failed"
 
-    def diagnoses(self, unit: str) -> Path:
-        return self.verdicts / _one_name(unit) / "diagnoses.parquet"
+    @property
+    def flawed(self) -> Path:
+        """A file for each unit that has quarantined files, or much that was set aside."""
+        return self.derived / "flawed"
 
-    def units(self, spec: Spec) -> list["UnitStore"]:
-        return [self.unit(name, spec) for name in names_in(self.features / spec.key)]
+    def units(self) -> list["UnitFiles"]:
+        """Every unit of which anything is stored."""
+        return list(map(self.unit, sorted({*names_in(self.derived / "units"), *self.recorded_units()})))
 
-    def unit(self, name: str, spec: Spec) -> "UnitStore":
-        return UnitStore(name, spec, self.features / spec.key / _one_name(name), self.imfs(name))
+    def recorded_units(self) -> list[str]:
+        return names_in(self.record / "units")
+
+    def unit(self, name: str) -> "UnitFiles":
+        # Dagster accepts any text as a partition key, and ours become paths.
+        if name in ("", ".", "..") or Path(name).name != name:
+            raise PumpflowError(f"{name!r} is not the name of a unit's folder")
+        return UnitFiles(name, self.derived, self.record)
 
     @contextmanager
     def lock(self, *what: str) -> Iterator[None]:
         """Wait for the sole right to write `what`. The system frees the lock of a process that dies."""
-        project = self.fleet.project
-        marker = project.store / "format.json"
-        if not marker.exists():
-            with held(project, "format"):
-                write_record(marker, Format(format=STORE_FORMAT))
-        with held(project, f"{self.fleet.name}-{digest(*what)}"):
+        self._state_format()
+        with held(self.fleet.project, f"{self.fleet.name}-{digest(*what)}"):
             yield
+
+    @cached_property
+    def _store(self) -> Path:
+        store = self.fleet.project.store
+        if (found := max(self._formats())) > STORE_FORMAT:
+            raise PumpflowError(f"{store} was written by a later pumpflow (format {found}); upgrade")
+        return store
+
+    @property
+    def _markers(self) -> tuple[Path, Path]:
+        """The record has a marker of its own, since it is backed up and restored alone."""
+        store = self.fleet.project.store
+        return store / "format.json", store / "record" / "format.json"
+
+    def _formats(self) -> list[int]:
+        markers = (read_document(path, Format) for path in self._markers)
+        return [marker.format if marker else 0 for marker in markers]
+
+    def _state_format(self) -> None:
+        if self._store and min(self._formats()) < STORE_FORMAT:
+            with held(self.fleet.project, "format"):
+                for path in self._markers:
+                    write_document(path, Format(format=STORE_FORMAT))
 
 
 @dataclass(frozen=True)
-class UnitStore:
-    """One unit's files under one spec. It holds only locations, so Dask tasks can take it."""
+class UnitFiles:
+    """Where one unit's files are. It holds only locations, so Dask tasks can take it."""
 
     name: str
-    spec: Spec
-    folder: Path
-    imfs: Path
+    _derived: Path
+    _record: Path
+
+    @cached_property
+    def folder(self) -> Path:
+        return self._derived / "units" / self.name
+
+    @property
+    def journal(self) -> Path:
+        """The unit's part of the record: what was archived, forgotten or renamed."""
+        return self._record / "units" / self.name
+
+    @property
+    def imfs(self) -> Path:
+        return self._derived / "imfs" / self.name
 
     @property
     def manifest(self) -> Path:
         return self.folder / "recordings.parquet"
 
     @property
-    def features(self) -> Path:
-        return self.folder / "features.parquet"
+    def measures(self) -> Path:
+        return self.folder / "measures.parquet"
+
+    def features(self, spec: Spec) -> Path:
+        return self.folder / f"features-{spec.key}.parquet"
+
+    @property
+    def baselines(self) -> Path:
+        return self.folder / "baselines.parquet"
+
+    @property
+    def diagnoses(self) -> Path:
+        return self.folder / "diagnoses.parquet"
+
+    @property
+    def drawn(self) -> Path:
+        return self.folder / "drawn.json"
 
     @property
     def pending(self) -> Path:
@@ -135,10 +206,3 @@ def held(project: Project, name: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _one_name(unit: str) -> str:
-    """Dagster accepts any text as a partition key, and ours become paths."""
-    if unit in ("", ".", "..") or Path(unit).name != unit:
-        raise PumpflowError(f"{unit!r} is not the name of a unit's folder")
-    return unit

@@ -4,9 +4,19 @@ from datetime import datetime
 from pathlib import Path
 
 from pumpflow.errors import PumpflowError
+from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
 from pumpflow.settings.spec import Spec
-from pumpflow.store.files import Record, names_in, read_record, write_record
+from pumpflow.signal.features.groups import GROUPS
+from pumpflow.store.files import (
+    Document,
+    entries_in,
+    moment_name,
+    names_in,
+    next_moment,
+    read_document,
+    write_document,
+)
 from pumpflow.store.fleet import FleetStore
 
 CARD = "card.json"
@@ -16,15 +26,15 @@ TRAINED_ON = "trained_on.parquet"
 CHANGES = "changes.parquet"
 
 
-class TrainingSet(Record):
+class TrainingSet(Document):
     """What a model learns from."""
 
     fingerprint: str
-    """A digest of the labelled readings, the settings and the algorithms' versions."""
+    """A digest of the labelled readings, the settings and the features."""
     spec: Spec
     recipe: Recipe
     from_baselines: bool
-    """Whether the fleet has no labels, so that each unit's first readings stand for `normal`."""
+    """Whether nothing is labelled `normal`, so that the units' baselines stand in for it."""
     readings: dict[str, int]
     """The number of readings of each label."""
     units: int
@@ -33,13 +43,17 @@ class TrainingSet(Record):
     problems: tuple[str, ...]
     """What is wrong with the labels."""
     labels: str
-    """The stamp of labels.csv."""
+    """A digest of the labels and events that people had entered."""
     inputs: str
     """A digest of all that it was gathered from: while that holds, it need not be gathered again."""
 
+    @property
+    def has_labels(self) -> bool:
+        return not self.from_baselines or any(label != NORMAL for label in self.readings)
 
-class Decision(Record):
-    """How a model compared with the one that was serving when it was made."""
+
+class Decision(Document):
+    """Whether a model was fit to serve when it was made, and why."""
 
     passed: bool
     reason: str
@@ -47,7 +61,7 @@ class Decision(Record):
     changed_verdicts: int = 0
 
 
-class Card(Record):
+class Card(Document):
     version: str
     created: datetime
     training_set: TrainingSet
@@ -55,6 +69,15 @@ class Card(Record):
     score: float | None
     """Macro-F1 on held-out data."""
     decision: Decision
+    feature_groups: tuple[str, ...]
+    """The groups of features that the model reads, each with its version."""
+    recall: dict[str, float | None]
+    """For each label, the share of its held-out readings that were matched rightly; None if none was held out."""
+
+    @property
+    def can_judge(self) -> bool:
+        """Whether this release still computes the features that the model reads."""
+        return set(self.feature_groups) <= {group.tag for group in GROUPS}
 
     @property
     def spec(self) -> Spec:
@@ -65,7 +88,7 @@ class Card(Record):
         return self.training_set.fingerprint
 
 
-class Serving(Record):
+class Serving(Document):
     version: str
     pinned: bool = False
 
@@ -85,7 +108,7 @@ def next_version(store: FleetStore) -> Path:
 
 def read_card(store: FleetStore, version: str) -> Card:
     card = (
-        read_record(store.models / version / CARD, Card, precious=True)
+        read_document(store.models / version / CARD, Card, precious=True)
         if version in names_in(store.models)
         else None
     )
@@ -103,7 +126,8 @@ def latest_card(store: FleetStore) -> Card | None:
 
 
 def read_serving(store: FleetStore) -> Serving | None:
-    serving = read_record(store.serving, Serving, precious=True)
+    names = entries_in(store.promotions, ".json")
+    serving = read_document(store.promotions / names[-1], Serving, precious=True) if names else None
     return serving if serving and (store.models / serving.version / CARD).exists() else None
 
 
@@ -113,7 +137,7 @@ def serving_card(store: FleetStore) -> Card | None:
 
 
 def newest_passed(store: FleetStore, before: str | None = None) -> str | None:
-    """The newest version that passed its comparison; with `before`, the newest one older than that."""
+    """The newest version that passed its tests; with `before`, the newest one older than that."""
     names = version_names(store)
     older = names[: names.index(before)] if before else names
     return next((name for name in reversed(older) if read_card(store, name).decision.passed), None)
@@ -131,10 +155,11 @@ def due(store: FleetStore) -> Serving | None:
 def serve(store: FleetStore, *, pin: str | None = None, unpin: bool = False) -> Serving | None:
     """Make the version that is due the serving one, after pinning one or lifting the pin."""
     with store.lock("serving"):
-        if pin and not read_card(store, pin).spec.computable:
+        if pin and not read_card(store, pin).can_judge:
             raise PumpflowError(f"{pin} needs features that this release of pumpflow no longer makes")
         version = pin or (newest_passed(store) if unpin else None)
         serving = Serving(version=version, pinned=bool(pin)) if version else due(store)
         if serving and serving != read_serving(store):
-            write_record(store.serving, serving)
+            moment = next_moment(entries_in(store.promotions, ".json"))
+            write_document(store.promotions / f"{moment_name(moment)}.json", serving)
         return serving

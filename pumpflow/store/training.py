@@ -1,6 +1,7 @@
 """The schemas of a training set, and of what a model version records about it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 import numpy as np
@@ -8,10 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pumpflow.learn.dataset import Dataset
-from pumpflow.settings.spec import Spec
-from pumpflow.signal.rows import feature_names
+from pumpflow.settings.base import Kind
 from pumpflow.store.manifest import TIME
-from pumpflow.store.tables import to_numpy, with_features
+from pumpflow.store.tables import names_of, to_numpy, with_values
 
 _UNIT, _FILE, _ROW, _LABEL = (
     ("unit", pa.string()),
@@ -27,18 +27,18 @@ ROWS = pa.schema([("reading", pa.int64()), _UNIT, _FILE, _ROW, _LABEL])
 CHANGES = pa.schema([_UNIT, _FILE, _ROW, ("time", TIME), ("before", pa.string()), ("after", pa.string())])
 
 
-def write_readings(file: IO[bytes], spec: Spec, units: Iterable[Dataset]) -> None:
-    schema = with_features(ROWS, spec)
-    with pq.ParquetWriter(file, schema, use_dictionary=ROWS.names) as writer:
-        for readings in units:
+def write_dataset(file: IO[bytes], units: Iterator[Dataset]) -> None:
+    """Write the units' rows, which all have the same columns. There must be one unit or more."""
+    first = next(units)
+    schema = with_values(ROWS, first.names, first.values.dtype)
+    with pq.ParquetWriter(file, schema, use_dictionary=ROWS.names, write_page_checksum=True) as writer:
+        for rows in chain([first], units):
             writer.write_table(
-                pa.table(
-                    [*(getattr(readings, name) for name in ROWS.names), *readings.values.T], schema=schema
-                )
+                pa.table([*(getattr(rows, name) for name in ROWS.names), *rows.values.T], schema=schema)
             )
 
 
-def read_readings(table: pq.ParquetFile, spec: Spec) -> Dataset:
+def read_dataset(table: pq.ParquetFile, kind: Kind) -> Dataset:
     index = {name: to_numpy(table.read([name])[0].combine_chunks()) for name in ROWS.names}
     columns = list(table.schema_arrow)[len(ROWS) :]
     values = np.empty((table.metadata.num_rows, len(columns)), columns[0].type.to_pandas_dtype())
@@ -46,4 +46,4 @@ def read_readings(table: pq.ParquetFile, spec: Spec) -> Dataset:
     for batch in table.iter_batches(columns=[column.name for column in columns], use_threads=False):
         values[start : start + len(batch)] = batch.to_tensor()
         start += len(batch)
-    return Dataset(spec.kind, feature_names(spec), values, **index)
+    return Dataset(kind, names_of(table.schema_arrow), values, **index)

@@ -5,7 +5,7 @@ import numpy as np
 from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.ensemble.training import fit_model, fit_projection
 from pumpflow.settings.learning import Recipe
-from pumpflow.signal.features import extract, feature_names
+from pumpflow.signal.features.groups import extract, feature_names
 
 SENSORS = ("EGT", "FF", "N1", "N2", "EPR", "VIB")
 SHIFTS = {"normal": [0, 0, 0, 0, 0, 0], "hot": [9, 0, 0, 0, 0, 0], "shaking": [0, 0, 0, 0, 0, 9]}

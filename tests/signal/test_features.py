@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pumpflow.signal import features
-from pumpflow.signal.features import (
+from pumpflow.signal.features.groups import (
     energy_shares,
     envelope_spectrum,
     extract,

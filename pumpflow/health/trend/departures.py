@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pumpflow.arrays import Floats, Integers
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.trend.evidence import Baseline, Evidence
 from pumpflow.health.trend.series import Flags
 

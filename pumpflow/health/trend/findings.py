@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats, Integers
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.symptoms import Severity, Symptom
 from pumpflow.health.trend.evidence import Baseline, Course, Evidence
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pumpflow.arrays import Floats
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.trend.moving import moving_sum
 
 _SHORT = thresholds.WINDOW_ROWS[0]

@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from pumpflow.arrays import Floats
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.trend.moving import quantile
 
 _RIDGE = 1e-8  # It only keeps the equations solvable: conditions can move a sensor by 1,000 deviations.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pumpflow.arrays import Floats, Integers
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.trend.noise import Noise, independent_rows, mean_square, measure_noise
 from pumpflow.health.trend.regression import Regression, regress
 from pumpflow.health.trend.series import Flags

@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 
 from pumpflow.arrays import Floats, Integers
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.trend import changes
 from pumpflow.health.trend.evidence import Course, Evidence
 from pumpflow.health.trend.sensors import Sensors, fit, without_sentinels

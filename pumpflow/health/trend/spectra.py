@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pumpflow.arrays import Floats, Integers
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.trend.moving import quantile
 from pumpflow.health.trend.series import Flags, Series
 from pumpflow.signal.levels import BANDS_HZ, NAMES, SHAPES

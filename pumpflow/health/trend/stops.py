@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pumpflow.arrays import Floats, Integers
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.trend.moving import quantile
 from pumpflow.health.trend.sensors import without_sentinels
 from pumpflow.health.trend.series import Flags, Series

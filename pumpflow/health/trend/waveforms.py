@@ -3,7 +3,7 @@
 import numpy as np
 
 from pumpflow.arrays import Floats, Integers
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.trend.evidence import Course, Evidence
 from pumpflow.health.trend.moving import moving_sum, quantile
 from pumpflow.health.trend.series import Flags

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from pumpflow.arrays import Integers
-from pumpflow.health import trend_thresholds as thresholds
+from pumpflow.health import thresholds
 from pumpflow.health.symptoms import Severity, Testimony
 from pumpflow.health.trend.departures import Departures
 from pumpflow.health.trend.evidence import Baseline, Evidence

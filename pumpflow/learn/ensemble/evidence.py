@@ -9,7 +9,7 @@ from pumpflow.arrays import Floats, Texts
 from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.ensemble.inputs import Inputs
 from pumpflow.learn.estimators.kernels import chunks
-from pumpflow.signal.features import in_words
+from pumpflow.signal.features.groups import in_words
 
 _MOST = 3
 

@@ -13,7 +13,7 @@ from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.splitting import encode
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
-from pumpflow.signal.features import group_of, is_ratio
+from pumpflow.signal.features.groups import group_of, is_ratio
 
 
 @dataclass(frozen=True)

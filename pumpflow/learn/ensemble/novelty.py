@@ -17,7 +17,7 @@ from pumpflow.learn.ensemble.metric import fit_metric, spread_of
 from pumpflow.learn.ensemble.ranges import Ranges
 from pumpflow.learn.splitting import UNITS, encode, groups_a_class, make_folds, means, members
 from pumpflow.settings.base import NORMAL
-from pumpflow.signal.features import group_of
+from pumpflow.signal.features.groups import group_of
 
 _MOST_POINTS, _ROWS_A_POINT = 12, 20
 _COVERAGE = 0.995

@@ -10,7 +10,7 @@ from pumpflow.learn.ensemble.views import Classifier
 from pumpflow.settings.base import Kind
 from pumpflow.settings.learning import Recipe
 from pumpflow.settings.steps import LVQOptions
-from pumpflow.signal.features import group_of
+from pumpflow.signal.features.groups import group_of
 
 
 @dataclass(frozen=True)

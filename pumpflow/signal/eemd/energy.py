@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pumpflow.arrays import Floats
 from pumpflow.signal.eemd.ensemble import eemd
-from pumpflow.signal.features import energy_shares
+from pumpflow.signal.features.spectra import energy_shares
 
 _BATCH_SAMPLES = 2**18
 """IMFs are many times their windows' size, so only this much is decomposed at once."""

@@ -1,0 +1,83 @@
+"""What people have entered in labels.csv and events.csv, sorted out by unit.
+
+The record keeps a copy of each state of the two files. While one of them cannot be read, its last good copy
+stands in, so that a typing mistake undoes no label and no overhaul.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from pumpflow.errors import PumpflowError, cause_of
+from pumpflow.pipeline.survey import Survey
+from pumpflow.readers.events import Event, read_events
+from pumpflow.readers.labels import Labels, Line, read_labels
+from pumpflow.readers.matching import Names
+from pumpflow.settings.reading import ReadOptions
+from pumpflow.store.files import entries_in, moment_name, next_moment, write_bytes
+from pumpflow.store.listing import EVENTS, LABELS
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Entered:
+    labels: Mapping[str, tuple[Line, ...]] = field(default_factory=dict)
+    events: Mapping[str, tuple[Event, ...]] = field(default_factory=dict)
+    planned: datetime | None = None
+    """The time of the next overhaul or sensor change that is yet to come. Until then it has no effect."""
+    problems: tuple[str, ...] = ()
+    """What is wrong with single lines."""
+    errors: tuple[str, ...] = ()
+    """Why a whole file cannot be read."""
+
+
+def read_entered(survey: Survey) -> Entered:
+    units = {former: name for name, summary in survey.summaries.items() for former in summary.former_names}
+    units |= {name: name for name in survey.units}
+    errors: list[str] = []
+    labels, problems = (_read(survey, LABELS, read_labels, errors) or Labels()).of(units)
+    found, mistakes = _read(survey, EVENTS, read_events, errors) or ([], [])
+
+    now, names = datetime.now(UTC), Names(units)
+    events: dict[str, list[Event]] = {}
+    planned = []
+    for event in found:
+        if (unit := names.exactly(event.unit)) is None:
+            mistakes.append(f"{EVENTS} line {event.number}: there is no unit {event.unit!r}")
+        elif event.time > now and event.event != "failure":
+            planned.append(event.time)
+        else:
+            events.setdefault(units[unit], []).append(event)
+    unknown = sorted(survey.store.fleet.settings.units.keys() - set(survey.units))
+    mistakes += [
+        f"pumpflow.toml describes the unit {name!r}, but there is no such folder" for name in unknown
+    ]
+    by_unit = {unit: tuple(own) for unit, own in events.items()}
+    return Entered(labels, by_unit, min(planned, default=None), (*problems, *mistakes), tuple(errors))
+
+
+def _read(survey: Survey, name: str, parse: Callable[[Path, ReadOptions], T], errors: list[str]) -> T | None:
+    store, options = survey.store, survey.store.fleet.read_options
+    if survey.top:
+        file = survey.top.entered.get(name)
+        path = store.fleet.recordings / (file.name if file else name)
+        try:
+            content, parsed = (path.read_bytes(), parse(path, options)) if file else (b"", None)
+        except OSError as error:
+            errors.append(f"{path}: {cause_of(error)}")
+        except PumpflowError as error:
+            errors.append(str(error))
+        else:
+            _keep(store.entered, name, content)
+            return parsed
+    copies = entries_in(store.entered, name)
+    return parse(store.entered / copies[-1], options) if copies else None
+
+
+def _keep(folder: Path, name: str, content: bytes) -> None:
+    copies = entries_in(folder, name)
+    if content != ((folder / copies[-1]).read_bytes() if copies else b""):
+        write_bytes(folder / f"{moment_name(next_moment(copies))}-{name}", content)

@@ -1,0 +1,1 @@
+"""From a unit's folder to its measures, IMFs and features."""

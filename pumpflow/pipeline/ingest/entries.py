@@ -1,0 +1,127 @@
+"""What a manifest says of each file: its time, and whether it is a recording, a copy of one, or quarantined."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from pumpflow.errors import RecordingError, cause_of
+from pumpflow.readers.names import is_recording, time_in_name
+from pumpflow.readers.points import find_points
+from pumpflow.settings.reading import ReadOptions
+from pumpflow.settings.spec import Spec
+from pumpflow.store.listing import File
+from pumpflow.store.manifest import Entry, natural
+
+COPY_GAP = timedelta(seconds=10)
+
+
+def quarantined(file: File, error: Exception, options: ReadOptions) -> Entry:
+    entry = Entry(file.name, file.stamp, "quarantined", str(error), arrived_s=arrival(file))
+    if isinstance(error, OSError):
+        # That is no fault of the content, so it is tried again even if the file stays the same.
+        entry = entry._replace(stamp="", reason=f"it cannot be opened: {cause_of(error)}")
+    with suppress(RecordingError):
+        return dated(entry, file, options)
+    return entry._replace(time=datetime.fromtimestamp(file.modified, UTC), time_source="file system")
+
+
+def arrival(file: File) -> float:
+    return min(file.changed or time.time(), time.time())
+
+
+def dated(entry: Entry, file: File, options: ReadOptions) -> Entry:
+    """A recording's time is that in its content, else that in its name, else the file system's."""
+    if entry.time_source == "content":
+        return entry
+    if named := time_in_name(file.name, options):
+        return entry._replace(time=named, time_source="name")
+    return entry._replace(time=datetime.fromtimestamp(file.modified, UTC), time_source="file system")
+
+
+def updated(file: File, content: Entry, previous: Entry | None, spec: Spec) -> Entry:
+    """The entry of a new or changed file. `content` is that of any file with the same hash."""
+    if not content.sha256:
+        return content._replace(file=file.name, stamp=content.stamp and file.stamp)
+    if (
+        previous
+        and previous.sha256 == content.sha256
+        and previous.time_source in ("file system", "last append")
+    ):
+        content = content._replace(
+            time=previous.time, time_source=previous.time_source
+        )  # it was only touched
+    else:
+        try:
+            content = dated(content, file, spec.read_options)
+        except RecordingError as error:
+            return quarantined(file, error, spec.read_options)
+    same = previous and previous.sha256 == content.sha256
+    has_grown = previous and not same and not spec.traits.has_waveforms and 0 < previous.rows < content.rows
+    return content._replace(
+        file=file.name,
+        stamp=file.stamp,
+        time_source="last append" if has_grown and not content.is_dated else content.time_source,
+        arrived_s=previous.arrived_s if previous and same else arrival(file),
+        archived=False,
+    )
+
+
+def moved(old: Entry, new: Entry) -> bool:
+    """Whether a file with an earlier one's content is that very file, and not a logger repeating itself."""
+    same_write = not old.archived and old.stamp.split(":")[:2] == new.stamp.split(":")[:2]
+    return old.file == new.file or old.time == new.time or same_write
+
+
+def arranged(entries: Sequence[Entry], patterns: Mapping[str, Sequence[str]]) -> list[Entry]:
+    """As the manifest lists them: in name order, with what only all of them together can tell."""
+    entries = sorted(
+        _mark_duplicates(_undo_copy_order(entries)), key=lambda e: (e.file, e.archived, e.sha256)
+    )
+    counted = [e for e in entries if e.status != "forgotten" and is_recording(e.file)]
+    found = find_points([(e.file, e.time if e.is_dated else None) for e in counted], patterns)
+    points = dict(zip((entry.file for entry in counted), found, strict=True))
+    return [
+        e if e.point == points.get(e.file, "") else e._replace(point=points.get(e.file, "")) for e in entries
+    ]
+
+
+def _undo_copy_order(entries: Sequence[Entry]) -> list[Entry]:
+    """A copy writes numbered files in any order. Within one burst, their times are dealt out again by name."""
+    undated = [
+        (re.sub(r"\d+", "", entry.file), entry.time, place)
+        for place, entry in enumerate(entries)
+        if entry.time and entry.sha256 and entry.time_source == "file system"
+    ]
+    bursts: list[list[int]] = []
+    last = None
+    for series, written, place in sorted(undated):
+        if last is None or series != last[0] or written - last[1] > COPY_GAP:
+            bursts.append([])
+        bursts[-1].append(place)
+        last = series, written
+    dealt = list(entries)
+    for burst in bursts:
+        for place, turn in zip(
+            sorted(burst, key=lambda place: natural(entries[place].file)), burst, strict=True
+        ):
+            if place != turn:
+                dealt[place] = entries[place]._replace(time=entries[turn].time)
+    return dealt
+
+
+def _mark_duplicates(entries: Sequence[Entry]) -> list[Entry]:
+    """Of the files with one content, the best dated and earliest is the recording."""
+    alike: dict[str, list[Entry]] = {}
+    marked = []
+    for entry in entries:
+        if entry.status in ("accepted", "duplicate"):
+            alike.setdefault(entry.sha256, []).append(entry)
+        else:
+            marked.append(entry)
+    for files in alike.values():
+        first, *copies = sorted(files, key=lambda e: (not e.is_dated, e.order)) if files[1:] else files
+        marked.append(first if first.status == "accepted" else first._replace(status="accepted"))
+        marked += [copy._replace(status="duplicate") for copy in copies]
+    return marked

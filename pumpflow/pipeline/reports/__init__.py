@@ -1,0 +1,1 @@
+"""Gathering from the store what the reports show."""

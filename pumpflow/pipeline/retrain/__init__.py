@@ -1,0 +1,1 @@
+"""From the fleet's labels and events to a model version and a model of remaining life."""

@@ -1,0 +1,1 @@
+"""The features that a classifier learns from: a row for each window of a waveform."""
