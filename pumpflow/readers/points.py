@@ -33,8 +33,8 @@ def find_points(
     name. The first that fits a file decides, and the files that none fits are left to the rule.
     """
     names, named = Names({path for path, _ in files} if patterns else ()), dict[str, str]()
-    for point, globs in reversed(list(patterns.items())):
-        named.update((path, point) for glob in globs for path in names.matching(glob))
+    for name, globs in reversed(list(patterns.items())):
+        named.update((path, name) for glob in globs for path in names.matching(glob))
     found = [named.get(path, "") for path, _ in files]
     rest = [
         File(place, path, None if time is None else time.timestamp())

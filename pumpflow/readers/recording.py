@@ -21,7 +21,7 @@ class Recording:
     started: np.datetime64 | None = None
     """When the first sample was taken, if the content says so."""
     times: NDArray[np.datetime64] | None = None
-    """Each snapshot's time, NaT where it has none."""
+    """Each snapshot's time, if the file has dates. A row with none gets one from the rows beside it."""
     labels: NDArray[np.object_] | None = None
     """The `label` column, tidied, with "" where a row has none."""
     rpm: float | None = None

@@ -14,7 +14,8 @@ _NO_PLACE = re.compile(
     "|".join(
         (
             r"\.[a-z]\w*\s*$",  # the file's ending
-            r"(?<![a-z\d])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=[a-f]*\d+[a-f])[\da-f]{6,})(?![a-z\d])",
+            r"(?<![a-z\d])(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?=[a-f]*\d+[a-f])[\da-f]{6,}"
+            r"|[\da-f]{12,})(?![a-z\d])",  # a UUID or a hash
             r"\d+(?:[.,]\d+)?[ _-]?(?:rpm|k?hz|hp|kw|bar|%|pct)(?![a-z])|(?<![a-z])(?:rpm|speed)[ _=-]?\d+",
             # A year, perhaps with its month; a time of day; a counter with leading zeros; a copy's number.
             r"(?<![a-z\d])(?:(?:19[7-9]\d|20\d\d)(?:[-_./]?[01]\d)?|[0-2]\d(?:[-:.h][0-5]\d){1,2}"
@@ -65,7 +66,7 @@ def remainders(files: Iterable[File]) -> list[list[tuple[File, Remainder]]]:
     shapes = defaultdict(list)
     for file in files:  # a unit's paths have few shapes, so the patterns are tried on few of them
         shapes[file.path.encode(errors="replace").translate(_ZEROS)].append(file)
-    groups = defaultdict(list)
+    groups: dict[str, list[tuple[File, Remainder]]] = defaultdict(list)
     for alike in shapes.values():
         text = _NO_PLACE.sub(lambda match: "\0" * len(match[0]), blank_times(min(f.path for f in alike)))
         spans = tuple(slice(*match.span()) for match in _NUMBER.finditer(text))

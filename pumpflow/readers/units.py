@@ -21,7 +21,7 @@ _QUANTITIES = {
     "current": {"A amp amps": 1.0, "mA": 1e-3},
     "force": {"N newton newtons": 1.0, "kN": 1e3, "lbf": 4.4482216152605},
     "power": {"W": 1.0, "kW": 1e3},
-    "speed": {"rpm r/min 1/min": 1.0},
+    "speed": {"rpm r/min 1/min u/min rev/min min-1": 1.0},
     "mass flow": {"kg/s": 1.0, "kg/h kg/hr": 1 / 3600, "lb/h lb/hr pph": 0.45359237 / 3600},
     "flow": {"l/min lpm": 1.0, "l/s": 60.0, "m³/h": 1000 / 60},
     "temperature": {"K": 1.0, "°C degc c celsius": 1.0, "°F degf f": 5 / 9, "°R degr": 5 / 9},
@@ -32,6 +32,7 @@ _QUANTITIES = {
         "ns nanosecond nanoseconds": 1e-9,
         "min minute minutes": 60.0,
         "h hr hrs hour hours": 3600.0,
+        "days day": 86400.0,
     },
 }
 _ZERO_KELVIN = {"°C": 273.15, "°F": 459.67 * 5 / 9}

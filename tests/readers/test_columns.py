@@ -5,6 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from pumpflow.errors import RecordingError
+from pumpflow.readers.files import read
 from pumpflow.settings.reading import ReadOptions
 
 START = np.datetime64("2024-03-31T10:00:00", "us")
@@ -121,10 +122,10 @@ def test_snapshots_keep_sensors_apart_from_the_rest(read_text):
     assert recording.times.astype("M8[h]").astype(str).tolist() == [
         "2024-03-12T23",
         "2024-03-31T22",
-        "NaT",
+        "2024-04-01T22",
         "2024-04-02T22",
     ]
-    assert "Cycle: an identifier or a counter" in recording.skipped
+    assert (recording.counter_name, recording.counter.tolist()) == ("Cycle", [1, 2, 3, 4])
 
 
 def test_a_counter_of_any_name_is_no_sensor(read_text):
@@ -193,3 +194,50 @@ def test_a_small_signal_on_a_large_offset_keeps_its_digits(read_text):
 def test_encoding_and_time_zone_are_checked(setting):
     with pytest.raises(ValidationError, match="is not a t"):
         ReadOptions(**setting)
+
+
+@pytest.mark.parametrize(
+    ("content", "rpm", "channels"),
+    [
+        ("Speed: 1480 rpm\n" + table("t", range(9)), 1480, ("acc",)),
+        ("RPM,1480\n" + table("t", range(9)), 1480, ("acc",)),
+        ("# fs = 2000, shaft speed = 1,480, load 3\n" + table("t", range(9)), 1480, ("acc",)),
+        ("Motor speed (Hz): 24.5\n" + table("t", range(9)), 1470, ("acc",)),
+        ("Speed: 80 %\nMax speed: 3000\n" + table("t", range(9)), None, ("acc",)),
+        (table("rpm", [1480] * 9), 1480, ("acc",)),
+        (table("n [1/min]", [1480] + [""] * 8), 1480, ("acc",)),
+        (table("speed", [0] * 9), None, ("acc",)),
+        (table("speed", [1480] * 8 + [1490]), None, ("speed", "acc")),
+        (table("speed [mm/s]", [2] * 9), None, ("speed", "acc")),
+    ],
+)
+def test_a_stated_speed_is_no_channel(read_text, content, rpm, channels):
+    recording = read_text(content)
+    assert (recording.rpm, recording.channels) == (rpm, channels)
+    np.testing.assert_allclose(recording.values[-1], NOISE[:9], rtol=1e-6)
+
+
+def test_a_speed_that_changes_late_in_a_long_file_stays_a_channel(tmp_path, monkeypatch):
+    monkeypatch.setattr("pumpflow.readers.tabular.table.BLOCK_VALUES", 20)
+    np.savez(tmp_path / "a.npz", rpm=np.r_[[1480.0] * 50, 1500], acc=NOISE[:51])
+    recording = read(tmp_path / "a.npz", "vibration", ReadOptions())
+    assert (recording.rpm, recording.channels, recording.values[0, -1]) == (None, ("rpm", "acc"), 1500)
+
+
+def test_a_scalar_beside_the_arrays_is_the_speed(tmp_path):
+    np.savez(tmp_path / "a.npz", X105_DE_time=NOISE, X105RPM=1797)
+    assert read(tmp_path / "a.npz", "vibration", ReadOptions()).rpm == 1797
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("unit,Operating hours,EGT\n7,1,600.5\n7,2,601\n7,3,602.5\n", "Operating hours"),
+        ("".join(f"7 {i + 1} {NOISE[i]} {NOISE[i + 40]}\n" for i in range(30)), "column 2"),
+        ("row,EGT\n1,600.5\n2,601\n3,602.5\n", None),
+    ],
+)
+def test_cycles_and_hours_are_the_counter(read_text, content, name):
+    recording = read_text(content, "snapshot")
+    assert recording.counter_name == name
+    assert recording.counter is None if name is None else recording.counter[:3].tolist() == [1, 2, 3]

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from pumpflow.readers import limits
-from pumpflow.readers.tabular.cells import as_text, local_to_utc
+from pumpflow.readers.speed import stated_rpm
+from pumpflow.readers.tabular.cells import as_text
 from pumpflow.readers.tabular.columns import role_of
 from pumpflow.readers.tabular.grid import stated_start
 from pumpflow.readers.tabular.table import Table, Trace, table_of
 from pumpflow.readers.time.clock import stated_rate
+from pumpflow.readers.time.moments import local_to_utc
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
@@ -56,6 +58,7 @@ def _traces(
             trace,
             unit=trace.unit or (unit if role_of(trace.name, options) == "channel" else None),
             sample_rate_hz=trace.sample_rate_hz or rate,
+            rpm=trace.rpm or stated_rpm(lines),
             started=started if trace.started is None else trace.started,
         )
         for trace in traces

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pumpflow.readers.tabular.cells import as_text, local_to_utc
+from pumpflow.readers.tabular.cells import as_text
+from pumpflow.readers.time.moments import local_to_utc
 from pumpflow.settings.reading import ReadOptions
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from nptdms import TdmsChannel, TdmsFile
 from nptdms.log import log_manager
 
+from pumpflow.readers.speed import stated_rpm
 from pumpflow.readers.tabular.table import Table, Trace, table_of
 from pumpflow.readers.time.clock import rate_of_step, stated_rate
 from pumpflow.readers.units import in_seconds
@@ -33,7 +34,11 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
             ]
             unit = channel.properties.get("unit_string") or channel.properties.get("NI_UnitDescription")
             rate = _rate(channel) or stated_rate(notes)
-            traces.append(Trace(channel.name, channel, unit, rate, _started(channel), f"{group.name}/"))
+            traces.append(
+                Trace(
+                    channel.name, channel, unit, rate, _started(channel), f"{group.name}/", stated_rpm(notes)
+                )
+            )
     cut_off = tdms.file_status.incomplete_final_segment
     return table_of(traces, options, skipped, ["it is truncated: its last segment is incomplete"] * cut_off)
 

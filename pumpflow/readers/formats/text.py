@@ -170,6 +170,8 @@ class _Parser:
         self.head, self.delimiter, self.options, self.findings = head, delimiter, options, findings
         self.names = [str(i) for i in range(len(row))]
         self.width = len(head.headings)
+        self.has_offsets = any(role_of(heading, options) == "offset" for heading in head.headings)
+        """Times then stay text, which shows whether they are local or state their own zone."""
         types = {name: self._type(i, row[i].strip(), decimal) for i, name in enumerate(self.names)}
         self.convert = pyarrow.csv.ConvertOptions(column_types=types, decimal_point=decimal)
 
@@ -177,10 +179,10 @@ class _Parser:
         if i >= self.width:
             return pa.null()
         role = role_of(split_unit(self.head.headings[i])[0] or f"column {i + 1}", self.options)
-        if re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?", cell):
+        if not self.has_offsets and re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?", cell):
             return pa.timestamp("ns", "UTC" if re.search(r"[Z+-]", cell[10:]) else None)
         # The unit 007 and the label 01 must stay text.
-        is_name = role in ("label", "ignored") or re.fullmatch(r"0\d+|(?:19|20)\d{6}", cell)
+        is_name = role in ("label", "ignored", "offset") or re.fullmatch(r"0\d+|(?:19|20)\d{6}", cell)
         is_number = i in self.head.measured and (not cell or cells.number(cell, decimal) is not None)
         return pa.float64() if is_number and not is_name else pa.string()
 

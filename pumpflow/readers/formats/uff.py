@@ -7,9 +7,9 @@ import pyuff
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers.access import local_path
-from pumpflow.readers.tabular.cells import instants
 from pumpflow.readers.tabular.table import Table, Trace, table_of
 from pumpflow.readers.time.clock import rate_of_step
+from pumpflow.readers.time.moments import of_texts
 from pumpflow.readers.units import in_seconds
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
@@ -70,5 +70,5 @@ def _names(records: list[dict[str, Any]]) -> list[str]:
 
 def _started(record: dict[str, Any], options: ReadOptions) -> np.datetime64 | None:
     """By convention the third line of a record's header holds its date."""
-    moment = instants([" ".join(record["id3"].split())], options)[0]
+    moment = of_texts([" ".join(record["id3"].split())], options)[0]
     return None if np.isnat(moment) else moment

@@ -4,9 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +12,6 @@ from numpy.typing import NDArray
 from pumpflow.errors import RecordingError
 from pumpflow.readers.time import times
 from pumpflow.settings.base import NORMAL
-from pumpflow.settings.reading import ReadOptions
 
 MISSING = frozenset(
     {"", "-", "--", "---", "?", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "none"}
@@ -41,7 +38,6 @@ _SUBJECT = (
 _HEALTHY = re.compile(rf"(?:{_SUBJECT} )*{_WELL}(?: (?:{_WELL}|{_SUBJECT}))*")
 """It must fit the whole label, so that "not ok", "abnormal" and "normal wear" stay what they are."""
 _DIGIT = re.compile(r"\d")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?", re.ASCII)
 
 
 def number(cell: str, decimal: str = ".") -> float | None:
@@ -104,6 +100,36 @@ def numbers(column: NDArray[Any], decimal: str = ".") -> NDArray[Any]:
     return np.array([number(cell, decimal) for cell in column.tolist()], dtype=np.float64)
 
 
+def floats(column: NDArray[Any], decimal: str = ".") -> NDArray[np.float64]:
+    """Enough of a column's numbers to tell what it is."""
+    return numbers(column[:100_000], decimal).astype(np.float64, copy=False)
+
+
+def filled(column: NDArray[Any]) -> list[str]:
+    """Some cells that are not missing, from the start of a column of text and from all along it."""
+    for some in ([*column[:8].tolist(), *column[8 :: len(column) // 200 + 1].tolist()], column):
+        if found := [cell.strip() for cell in some if cell.strip().lower() not in NO_READING]:
+            return found[:208]
+    return []
+
+
+def are_whole(values: NDArray[np.floating]) -> bool:
+    return bool((values == np.round(values)).all())
+
+
+def count_up(values: NDArray[np.floating]) -> bool:
+    """Whether whole numbers go up by one, but for a few restarts or gaps."""
+    ones = int((values[1:] - values[:-1] == 1).sum())
+    return len(values) >= 3 and ones >= 0.75 * (len(values) - 1) and are_whole(values)
+
+
+def stated_number(text: str, grouped: bool) -> float | None:
+    """A number in a note, with either decimal mark. If `grouped`, 25.600 and 1,480 are thousands."""
+    if grouped and re.fullmatch(r"[1-9]\d?[.,]\d{3}", text):
+        text = re.sub(r"[.,]", "", text)
+    return number(text, "," if text.rfind(",") > text.rfind(".") else ".")
+
+
 def as_text(cell: object) -> str:
     """A typed cell as a person would write it: 7.0 is "7", and a missing value is empty."""
     if isinstance(cell, float):
@@ -127,35 +153,3 @@ def labels(column: NDArray[Any]) -> NDArray[np.object_]:
     cells = list(map(as_text, column.tolist()))
     tidied = {cell: tidy_label(cell) for cell in set(cells)}
     return np.array([tidied[cell] for cell in cells], dtype=object)
-
-
-def instants(cells: list[str], options: ReadOptions) -> NDArray[np.datetime64]:
-    """Dates and times as UTC, NaT where a cell holds none."""
-    if all(map(_ISO.fullmatch, cells)):
-        try:
-            return local_to_utc(np.array(cells, "datetime64[us]"), options)
-        except ValueError:  # such as a 31st of April, which the loop below leaves out
-            pass
-    distinct = dict.fromkeys(cells)
-    order = options.date_order or times.order_shown_by(distinct)
-    parsed: dict[str, datetime | None] = {}
-    for cell in distinct:
-        try:
-            parsed[cell] = times.to_utc(times.as_written(cell, order), options).replace(tzinfo=None)
-        except times.AmbiguousDateError:
-            raise
-        except RecordingError:
-            parsed[cell] = None
-    return np.array([parsed[cell] for cell in cells], "datetime64[us]")
-
-
-def local_to_utc(local: NDArray[np.datetime64], options: ReadOptions) -> NDArray[np.datetime64]:
-    """Times on the clock of the fleet's zone, as UTC."""
-    local = local.astype("datetime64[us]")
-    if options.timezone == "UTC":
-        return local
-    zone = ZoneInfo(options.timezone)
-    # Zones change their offsets on a quarter of an hour, so few need looking up.
-    quarters, which = np.unique(local.astype("datetime64[15m]"), return_inverse=True)
-    offsets = [zone.utcoffset(q) if isinstance(q, datetime) else None for q in quarters.tolist()]
-    return local - np.array(offsets, "timedelta64[us]")[which]

@@ -10,7 +10,7 @@ from pumpflow.errors import RecordingError
 from pumpflow.readers.units import in_seconds, is_unit, tidy_unit
 from pumpflow.settings.reading import ReadOptions
 
-Role = Literal["channel", "time", "rate", "label", "identifier", "ignored"]
+Role = Literal["channel", "time", "offset", "rate", "label", "counter", "identifier", "ignored"]
 
 _MACHINE = r"unit|engine|eng|pump|machine|asset|equipment|device|motor|serial|esn|sn|s n|tail"
 _NUMBER = r"(?: ?(?:id|no|nr|num|number|name|serial(?: no| number)?|sn|index|idx|count|counter))"
@@ -18,18 +18,24 @@ _UNIT_COLUMN = re.compile(rf"(?:{_MACHINE}){_NUMBER}?")
 _IDENTIFIER = re.compile(
     rf"(?:{_MACHINE}|run|cycle|flight|test|record|row|sample|scan|point|batch|seq|sequence|frame)s?{_NUMBER}?"
     r"|(?:.* )?(?:id|index level \d+|counter|serial(?: no| number)?)|index|idx|no|nr|number|#|unnamed \d+|level 0"
-    r"|(?:.* )?(?:cycles|hours)(?: since .*)?|(?:time in|flight|engine) cycle|test point|aircraft|[ct]s[no]"
+    r"|test point|aircraft"
     # The answer under another name must not become a feature.
     r"|class|target|fault(?: code| class| type)?|condition|rul"
 )
+_COUNTER = re.compile(
+    rf"(?:.* )?(?:cycles|hours|hrs)(?: since .*)?|(?:(?:time in|flight|engine) )?cycles?{_NUMBER}?|[ct]s[no]"
+    r"|(?:run|running|operating) ?time|hour meter|hobbs|betriebsstunden"
+)
+_OFFSET = re.compile(r"(?:utc|gmt|tz|time ?zone) ?(?:offset|ofst|ofs)|time ?zone|tz")
 _TIME = re.compile(
-    r"(?:(?:elapsed|relative|rel|absolute|abs|sample|unix|epoch|utc|local|start) ?)?"
+    r"(?:(?:elapsed|relative|rel|absolute|abs|sample|unix|epoch|utc|local|lcl|start) ?)?"
     r"(?:time|time ?stamp|date|date ?time)(?: utc| local| \d+)?"
     r"|elapsed|epoch|utc|seconds|secs?|milliseconds|millis|micros|x value(?: \d+)?|zeit|datum|temps|tiempo|时间"
 )
 _BRACKETS = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))|(.*\S)\s+(?:/|in)\s+(\S+)")
 _ACCELERATION_SUFFIX = re.compile(r"(.+?)[_ ](g|mg|mps2|ms2|m_s2|m/s\^?[2²])", re.IGNORECASE)
 _TIME_SUFFIX = re.compile(r"(t|(?:\w+ )?(?:time|timestamp|elapsed|epoch|zeit)(?: \w+)??)(?: in)? (\w+)")
+_LABEL = re.compile(r"labels?")
 _RATE = re.compile(r"sampl(?:e|ing) (?:rate|frequency)(?: hz)?")
 _WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
 _PLACEHOLDER = re.compile(r"(?:column|channel) \d+")
@@ -86,7 +92,7 @@ def role_of(name: str, options: ReadOptions) -> Role:
     if any(matches(name, pattern) for pattern in options.ignore):
         return "ignored"
     role = _role_by_name(name)
-    if role == "identifier" and name.casefold() in map(str.casefold, options.channels or ()):
+    if role in ("identifier", "counter") and name.casefold() in map(str.casefold, options.channels or ()):
         return "channel"
     return role
 
@@ -94,11 +100,15 @@ def role_of(name: str, options: ReadOptions) -> Role:
 @lru_cache(maxsize=8192)
 def _role_by_name(name: str) -> Role:
     plain = words(name).removesuffix(" #")
-    if plain in ("label", "labels"):
-        return "label"
-    if _RATE.fullmatch(plain):
-        return "rate"
-    return "time" if _TIME.fullmatch(plain) else "identifier" if _IDENTIFIER.fullmatch(plain) else "channel"
+    patterns: dict[Role, re.Pattern[str]] = {
+        "label": _LABEL,
+        "rate": _RATE,
+        "time": _TIME,
+        "offset": _OFFSET,
+        "counter": _COUNTER,
+        "identifier": _IDENTIFIER,
+    }
+    return next((role for role, pattern in patterns.items() if pattern.fullmatch(plain)), "channel")
 
 
 def matches(name: str, pattern: str) -> bool:

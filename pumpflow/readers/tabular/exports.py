@@ -22,8 +22,9 @@ from pumpflow.readers.files import open_table
 from pumpflow.readers.names import is_clutter
 from pumpflow.readers.tabular import cells
 from pumpflow.readers.tabular.columns import channel_key, is_placeholder, listed, names_units, role_of
-from pumpflow.readers.tabular.roles import TimeColumn, assign_roles, time_column
+from pumpflow.readers.tabular.roles import assign_roles
 from pumpflow.readers.tabular.table import Block, Table
+from pumpflow.readers.time.column import TimeColumn, time_column
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
@@ -118,7 +119,7 @@ def _stage(
         roles = assign_roles(table, first, kind, options)
         if "channel" not in roles:
             raise RecordingError("it has no column of measurements")
-        time = time_column(table, first, roles, options)
+        time = time_column(table, first, roles, kind, options)
         head = _head(table, roles, keys, options)
         for block in chain([first], table.blocks):
             rows_of = defaultdict(list)
@@ -167,7 +168,7 @@ def _as_written(block: Block, roles: list[str], time: TimeColumn | None, decimal
             columns[i] = cells.numbers(block[i], decimal)
     if time and time.start is not None:
         # One unit's dates may leave day and month open where the whole export did not.
-        columns[(time.dates or time).positions[0]] = time.instants(block)
+        columns[(time.dates or time).position] = time.instants(block)
     return [_texts(column) for column in columns]
 
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers import limits
+from pumpflow.readers.speed import stated_rpm
 from pumpflow.readers.tabular import cells
 from pumpflow.readers.tabular.columns import role_of, split_unit
 from pumpflow.readers.tabular.table import Block, Table
-from pumpflow.readers.time import times
+from pumpflow.readers.time import moments, times
 from pumpflow.readers.time.clock import stated_rate
 from pumpflow.readers.units import in_seconds, is_unit, tidy_unit
 from pumpflow.settings.reading import ReadOptions
@@ -56,7 +57,17 @@ class Head:
         if not units and (unit := next(stated, None)) and not in_seconds(unit):
             parts = map(split_unit, self.headings)
             units = [own or (unit if role_of(name, options) == "channel" else "") for name, own in parts]
-        return Table(self.headings, blocks, units, rate, started, decimal, skipped=skipped, findings=findings)
+        return Table(
+            self.headings,
+            blocks,
+            units,
+            rate,
+            started,
+            decimal,
+            stated_rpm(self.notes),
+            skipped=skipped,
+            findings=findings,
+        )
 
 
 def probes(count: int) -> list[int]:
@@ -159,7 +170,7 @@ def _is_comment(row: Row) -> bool:
 def _starts_body(ahead: list[Row], width: int, measured: list[int], above: list[Row]) -> bool:
     """Whether the first of the rows `ahead` is a reading, though perhaps a faulty one."""
     row, following = ahead[0], [row for row in ahead[1:] if row]
-    if not row or _is_comment(row) or (row[0][:1].isalpha() and stated_rate([" ".join(row)])):
+    if not row or _is_comment(row) or (row[0][:1].isalpha() and _is_setting(" ".join(row))):
         return False
     values, text = _tally(row, measured)
     previous = next(filter(None, reversed(above)), [])
@@ -171,10 +182,19 @@ def _starts_body(ahead: list[Row], width: int, measured: list[int], above: list[
         return whole and row[0].isdigit()
     if text and not _tally(row, measured[:1])[0]:  # as in "Attenuation,10,1"
         clean_below = not any(_tally(later, measured)[1] for later in following[:1])
-        return under_header and values >= text and clean_below and not _is_units(row, measured)
+        return (
+            under_header
+            and values >= text
+            and (clean_below or _is_time(previous[0]))
+            and not _is_units(row, measured)
+        )
     # A short line of numbers, with a header still to come, is part of the preamble.
     doubtful = len(row) < width or text or not (under_header or cells.is_value(row[0]))
     return not (doubtful and any(_is_header(later, measured) for later in following))
+
+
+def _is_setting(line: str) -> bool:
+    return bool(stated_rate([line]) or stated_rpm([line]))
 
 
 def _is_rule(row: Row) -> bool:
@@ -231,7 +251,7 @@ def stated_start(notes: Iterable[str], options: ReadOptions) -> np.datetime64 | 
     found = [match[1].strip() for note in notes if (match := _WHEN.fullmatch(note[:200]))]
     clocks = [text for text in found if times.seconds_of_day(text) is not None]
     for date in (text for text in found if text not in clocks and times.is_time(text)):
-        moment = cells.instants([f"{date} {clocks[0]}" if clocks and ":" not in date else date], options)[0]
+        moment = moments.of_texts([f"{date} {clocks[0]}" if clocks and ":" not in date else date], options)[0]
         return None if np.isnat(moment) else moment
     return None
 

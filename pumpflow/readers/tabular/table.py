@@ -30,6 +30,7 @@ class Table:
     sample_rate_hz: float | None = None
     started: np.datetime64 | None = None
     decimal: str = "."
+    rpm: float | None = None
     only_channels: bool = False
     """The format has no place for a time or an index column, so a ramp is a signal."""
     skipped: list[str] = field(default_factory=list)
@@ -72,6 +73,7 @@ class Trace:
     started: np.datetime64 | None = None
     group: str = ""
     """The struct or group that holds it, with its separator."""
+    rpm: float | None = None
 
     @property
     def path(self) -> str:
@@ -123,7 +125,9 @@ def table_of(
     uses = Counter(trace.name for trace in kept)
     names = [t.path if t in channels and (uses[t.name] > 1 or options.channels) else t.name for t in kept]
     units = [trace.unit for trace in kept]
-    return Table(names, blocks(), units, rate, lead.started, skipped=skipped, findings=list(findings))
+    return Table(
+        names, blocks(), units, rate, lead.started, rpm=lead.rpm, skipped=skipped, findings=list(findings)
+    )
 
 
 def _padded(values: NDArray[Any], rows: int) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from pumpflow.readers.tabular.cells import number
+from pumpflow.readers.tabular.cells import stated_number
 from pumpflow.readers.units import in_seconds, is_unit
 
 _NEIGHBOURS = 16
@@ -46,18 +46,12 @@ def _from_rate(text: str, unit: str) -> float | None:
     if hertz is None:
         return None
     scale = {"k": 1e3, "m": 1e6}.get((hertz[1] or "").lower(), 1)
-    if scale == 1 and re.fullmatch(r"[1-9]\d?[.,]\d{3}", text):
-        text = re.sub(r"[.,]", "", text)  # no waveform is sampled at 25.600 Hz: the mark groups thousands
-    rate = (_decimal_number(text) or 0) * scale
+    rate = (stated_number(text, grouped=scale == 1) or 0) * scale  # no waveform is sampled at 25.600 Hz
     return float(f"{rate:.12g}") if 1e-15 < rate < 1e15 else None
 
 
 def _from_step(text: str, unit: str) -> float | None:
-    return rate_of_step((_decimal_number(text) or 0) * (in_seconds(unit or "s") or 0))
-
-
-def _decimal_number(text: str) -> float | None:
-    return number(text, "," if text.rfind(",") > text.rfind(".") else ".")
+    return rate_of_step((stated_number(text, grouped=False) or 0) * (in_seconds(unit or "s") or 0))
 
 
 def rate_of_step(step_s: float) -> float | None:

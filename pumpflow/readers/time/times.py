@@ -29,6 +29,7 @@ _SPELLINGS = [
     ]
 ]
 _TIME_OF_DAY = re.compile(_CLOCK, re.IGNORECASE | re.ASCII)
+_OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]?)(\d\d??(?:\.\d+)?)(?::?([0-5]\d)(?:\.0)?)?", re.IGNORECASE)
 _MINUTES = re.compile(r"(\d\d?):(\d\d[.,]\d+)", re.ASCII)
 
 
@@ -121,6 +122,19 @@ def stated_zone(text: str | None) -> timezone | None:
         return UTC
     shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
     return timezone(shift if offset[1] == "+" else -shift)
+
+
+def states_zone(text: str) -> bool:
+    return bool((_fields(text) or {}).get("zone"))
+
+
+def offset_in(text: str) -> timedelta | None:
+    """An offset from UTC that stands alone, as in -05:00, UTC+2, +0530 or 5.5."""
+    match = _OFFSET.fullmatch(text.strip())
+    if match is None:
+        return timedelta(0) if text.strip().lower() in ("z", "utc", "gmt") else None
+    offset = timedelta(hours=float(match[2]), minutes=int(match[3] or 0))
+    return None if offset > timedelta(hours=14) else -offset if match[1] == "-" else offset
 
 
 def to_utc(moment: datetime, options: ReadOptions) -> datetime:
