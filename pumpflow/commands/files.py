@@ -77,6 +77,10 @@ def _show(file: str, found: "Inspection") -> None:
         ],
     )
     echo(f"time: {found.time} (from its {found.time_from})")
+    if found.rpm:
+        echo(f"speed: {found.rpm:,.6g} rpm")
+    if found.counter:
+        echo(f"counter: {found.counter}")
     if found.labels:
         echo("labels: " + ", ".join(f"{label} ({rows:,})" for label, rows in found.labels.items()))
     if found.usable is not None:

@@ -7,17 +7,20 @@ from pumpflow.readers.time.times import MONTH_NAME, day_and_month, month_number,
 from pumpflow.settings.reading import ReadOptions
 
 READERS = {
-    **dict.fromkeys(("csv", "tsv", "txt"), "text"),
+    **dict.fromkeys(("csv", "tsv", "txt", "tab", "asc", "prn", "dat", "data", "log"), "text"),
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), "excel"),
     **dict.fromkeys(("parquet", "pq"), "parquet"),
     **dict.fromkeys(("npy", "npz"), "npy"),
-    "wav": "wav",
+    **dict.fromkeys(("wav", "wave", "bwf"), "wav"),
     "mat": "matlab",
     "tdms": "tdms",
-    **dict.fromkeys(("uff", "unv", "uff58"), "uff"),
+    **dict.fromkeys(("uff", "unv", "uff58", "uf", "ufb", "bunv"), "uff"),
     "lvm": "lvm",
 }
-"""The module of this package that reads each file ending."""
+"""The module of this package that reads each file ending, unless the content shows another format."""
+
+_ENDING = re.compile(r"\.([a-z]\w*|7z)\s*$")
+_DOCUMENT = re.compile(r"read ?me|licen[cs]e|copying|notes?|changelog|makefile|_success|\w*sums")
 
 _CLUTTER_STARTS = (".", "~$")
 _CLUTTER_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "@eadir", "lost+found"}
@@ -59,13 +62,15 @@ def is_clutter(name: str) -> bool:
 
 
 def is_recording(name: str) -> bool:
-    """Whether the name has the ending of a format that pumpflow reads."""
-    return ending(name) in READERS
+    """Whether a file has the ending of a format that pumpflow reads, or has none and is no document."""
+    suffix = ending(name)
+    return suffix in READERS if suffix else not _DOCUMENT.fullmatch(name.rpartition("/")[2].lower())
 
 
 def ending(name: str) -> str:
-    _, dot, last = name.rpartition(".")
-    return last.strip().lower() if dot else ""
+    """A name's ending in lower case. The digits that end 2004.02.12.10.32.39 are none."""
+    match = _ENDING.search(name.lower())
+    return match[1] if match else ""
 
 
 def time_in_name(name: str, options: ReadOptions) -> datetime | None:

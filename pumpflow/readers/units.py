@@ -16,11 +16,21 @@ _QUANTITIES = {
     },
     "velocity": {"m/s": 1.0, "mm/s": 1e-3, "in/s ips": 0.0254},
     "length": {"m": 1.0, "mm": 1e-3, "µm um": 1e-6, "mil mils": 2.54e-5, "ft": 0.3048},
-    "pressure": {"Pa": 1.0, "hPa mbar": 1e2, "kPa": 1e3, "MPa": 1e6, "bar": 1e5, "psi": 6894.757293168},
+    "pressure": {
+        "mPa": 1e-3,
+        "Pa": 1.0,
+        "hPa mbar": 1e2,
+        "kPa": 1e3,
+        "MPa N/mm²": 1e6,
+        "bar": 1e5,
+        "psi": 6894.757293168,
+        "kgf/cm² kg/cm²": 98066.5,
+        "inHg": 3386.389,
+    },
     "voltage": {"V volt volts": 1.0, "mV": 1e-3},
     "current": {"A amp amps": 1.0, "mA": 1e-3},
     "force": {"N newton newtons": 1.0, "kN": 1e3, "lbf": 4.4482216152605},
-    "power": {"W": 1.0, "kW": 1e3},
+    "power": {"mW": 1e-3, "W": 1.0, "kW": 1e3, "MW": 1e6},
     "speed": {"rpm r/min 1/min u/min rev/min min-1": 1.0},
     "mass flow": {"kg/s": 1.0, "kg/h kg/hr": 1 / 3600, "lb/h lb/hr pph": 0.45359237 / 3600},
     "flow": {"l/min lpm": 1.0, "l/s": 60.0, "m³/h": 1000 / 60},
@@ -38,17 +48,15 @@ _QUANTITIES = {
 _ZERO_KELVIN = {"°C": 273.15, "°F": 459.67 * 5 / 9}
 _NO_UNIT = {"", "-", "--", "none", "n/a", "unitless", "1"}
 _OTHER_UNITS = re.compile(
-    r"k?hz|db\w?|psi[ag]|bar[ag]|nm|kg|m?l|gpm|pps|deg|rad|kts?|mach|pct|percent|ratio|counts?|eu|cycles?"
-    r"|sequence|samples?|utc|.{0,8}[%°].{0,8}|[a-zμ()*]{1,6}\d?/[a-z()*/]{1,6}\d?"
+    r"k?hz|db\w?|psi[ag]|bar[ag]|nm|kg|m?l|gpm|pps|deg|degrees|rad|kts?|mach|pct|percent|ratio|counts?|eu|cycles?"
+    r"|y{2,4}-mm-dd|hh:mm(?::ss)?|sequence|samples?|utc|.{0,8}[%°].{0,8}|[a-zμ()*]{1,6}\d?/[a-z()*/]{1,6}\d?"
 )
 
 
 def _key(text: str) -> str:
-    return (
-        re.sub(r"[\s^]|\*\*", "", unicodedata.normalize("NFKC", text.replace("º", "°")))
-        .lower()
-        .replace("−", "-")
-    )
+    text = re.sub(r"[\s^]|\*\*", "", unicodedata.normalize("NFKC", text.replace("º", "°")))
+    # Case is ignored, except where it tells milli from mega. "mpa" and "MPA" are the usual MPa.
+    return re.sub(r"^m(?=Pa|W|N|Hz)", "milli", text).lower().replace("−", "-")
 
 
 _KNOWN = {

@@ -3,7 +3,7 @@
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import PositiveFloat, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, field_validator
 
 from pumpflow.settings.base import Settings
 
@@ -19,6 +19,12 @@ class ReadOptions(Settings):
     """Names or patterns of columns that are not channels."""
     time_column: str | None = None
     """The column that holds the time, where its name does not say so."""
+    header_line: NonNegativeInt | None = None
+    """The line or worksheet row that names the columns, counted from 1; 0 if there is none."""
+    column_names: tuple[str, ...] = ()
+    """A name for every column in turn, perhaps with a unit in brackets, in place of the file's own."""
+    roles: dict[str, Literal["channel", "time", "label", "counter", "tag", "value", "quality"]] = Field({})
+    """The role of each column, by name or pattern, where neither its name nor its content shows it."""
     sheet: str | None = None
     """The sheet of a workbook; by default the first visible one that holds a table of numbers."""
     decimal: Literal[".", ","] | None = None

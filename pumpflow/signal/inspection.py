@@ -20,6 +20,9 @@ from pumpflow.signal.layout import NO_RATE
 from pumpflow.signal.quality import OVERRANGE
 from pumpflow.signal.windows import CHUNK_VALUES, cut
 
+SLOWEST_WAVEFORM_HZ = 50
+"""A file that is sampled more slowly shows no vibration of a shaft, so it is taken for a log."""
+
 
 @dataclass(frozen=True)
 class Channel:
@@ -35,6 +38,9 @@ class Channel:
 class Inspection:
     kind: Kind
     sample_rate_hz: float | None
+    rpm: float | None
+    counter: str | None
+    """The column of cycles or operating hours."""
     channels: list[Channel]
     time: str
     time_from: str
@@ -64,6 +70,8 @@ def inspect_file(path: Path, kind: Kind | None, options: ReadOptions, window_s: 
     return Inspection(
         kind=kind,
         sample_rate_hz=recording.sample_rate_hz,
+        rpm=recording.rpm,
+        counter=recording.counter_name,
         channels=list(map(_channel, recording.channels, recording.measured_in, recording.values)),
         time=time.isoformat(),
         time_from=time_from,
@@ -76,7 +84,7 @@ def inspect_file(path: Path, kind: Kind | None, options: ReadOptions, window_s: 
 
 
 def _read_either_way(path: Path, options: ReadOptions) -> tuple[Kind, Recording]:
-    """As a waveform, unless the file is slow, or has no rate and is short, wide or labelled."""
+    """As a waveform, unless the file is slow, or has no rate and is dated, counted, short, wide or labelled."""
     try:
         recording = read(path, "vibration", options)
     except RecordingError as error:
@@ -85,10 +93,13 @@ def _read_either_way(path: Path, options: ReadOptions) -> tuple[Kind, Recording]
         except RecordingError:
             raise error from None
     (channels, samples), rate = recording.values.shape, recording.sample_rate_hz
-    tabular = recording.labels is not None or channels > 8 or (channels > 1 and samples < 256)
-    if rate < 1 if rate else tabular:
+    if rate is None or rate < SLOWEST_WAVEFORM_HZ:
         with suppress(RecordingError):
-            if (snapshots := read(path, "snapshot", options)).values.shape[1] == samples:
+            snapshots = read(path, "snapshot", options)
+            is_log = any(part is not None for part in (rate, snapshots.labels, snapshots.counter))
+            dated = snapshots.times is not None and len(np.unique(snapshots.times)) > samples / 2
+            tabular = channels > 8 or (channels > 1 and samples < 256)
+            if snapshots.values.shape[1] == samples and (is_log or dated or tabular):
                 return "snapshot", snapshots
     return "vibration", recording
 

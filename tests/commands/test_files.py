@@ -1,4 +1,5 @@
 import json
+import tomllib
 
 import numpy as np
 import pytest
@@ -129,3 +130,58 @@ def test_import_asks_where_the_unit_column_is_not_evident(import_, tmp_path, col
 def test_import_writes_nothing_if_a_row_names_no_unit(import_, tmp_path):
     assert "row 1 (counting from 0) names no unit" in str(import_("unit,EGT\nA,600\n,601\n").exception)
     assert not (tmp_path / "engines").exists()
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [f"2024-03-31 10:{i // 60:02}:{i % 60:02}" for i in range(1000)],
+        [f"2024-03-31 10:00:{i / 20:06.3f}" for i in range(1000)],
+        1711879200 + np.cumsum(np.abs(NOISE) ** 4 * 600 + 1).round(),
+        [f"{45382 + i / 1440:.8f}" for i in range(1000)],
+    ],
+    ids=["1 Hz", "20 Hz", "uneven", "day numbers"],
+)
+def test_inspect_takes_a_slow_log_for_snapshots(run, tmp_path, times):
+    (tmp_path / "a.csv").write_text("timestamp,EGT\n" + "".join(map("{},{}\n".format, times, NOISE)))
+    line = json.loads(run("inspect", "a.csv", "--json").stdout)
+    assert (line["kind"], line["usable"], line["time"][:10]) == ("snapshot", 1000, "2024-03-31")
+
+
+def test_inspect_shows_a_constant_column_as_the_speed(run, tmp_path):
+    (tmp_path / "a.csv").write_text("fs = 1000\nrpm,acc\n" + "".join(f"1480,{x}\n" for x in NOISE))
+    shown = run("inspect", "a.csv").stdout
+    assert "speed: 1,480 rpm\nusable windows: 2" in shown
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("tag,time,value", "{unit}.{tag},{time},{value}"),
+        ("time,TagName,Value,unit", "{time},{unit}_{tag},{value},bar"),
+        ("asset,time,sensor,value,unit", "{unit},{time},{tag},{value},bar"),
+    ],
+)
+def test_import_splits_a_long_export_of_many_units(import_, tmp_path, header, form):
+    records = [(day, unit, tag) for day in (1, 2, 3) for unit in ("P7", "P8") for tag in ("IN", "OUT")]
+    values = [*NOISE[:11], "Bad"]
+    lines = (
+        form.format(time=f"2024-03-0{d}", unit=u, tag=t, value=v)
+        for (d, u, t), v in zip(records, values, strict=True)
+    )
+    assert "12 rows of 2 units" in import_("\n".join([header, *lines]) + "\n").stdout
+    units = imported(tmp_path)
+    assert {name: recording.channels for name, recording in units.items()} == {
+        "P7": ("IN", "OUT"),
+        "P8": ("IN", "OUT"),
+    }
+    np.testing.assert_array_equal(units["P8"].values, [NOISE[[2, 6, 10]], [*NOISE[[3, 7]], np.nan]])
+
+
+def test_imported_files_are_read_with_the_settings_that_their_export_needed(import_, tmp_path):
+    settings = 'header_line = 2\ndecimal = ","\ncolumn_names = ["rig", "EGT"]\n'
+    (tmp_path / "pumpflow.toml").write_text('[fleets.engines]\nkind = "snapshot"\n' + settings)
+    assert import_("Export\na;b\n7;1,234\n7;2,345\n", "--unit-column", "rig").exit_code == 0
+    options = ReadOptions(**tomllib.loads(settings))
+    recording = read(tmp_path / "engines/7/export.csv", "snapshot", options)
+    assert (recording.channels, recording.values.tolist()) == (("EGT",), [[1.234, 2.345]])

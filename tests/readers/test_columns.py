@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers.files import read
+from pumpflow.readers.units import conversion
 from pumpflow.settings.reading import ReadOptions
 
 START = np.datetime64("2024-03-31T10:00:00", "us")
@@ -241,3 +242,35 @@ def test_cycles_and_hours_are_the_counter(read_text, content, name):
     recording = read_text(content, "snapshot")
     assert recording.counter_name == name
     assert recording.counter is None if name is None else recording.counter[:3].tolist() == [1, 2, 3]
+
+
+def test_flags_and_answers_are_no_sensors(read_text):
+    content = "EGT,anomaly,is_faulty,TWF,Pump status,state of charge,RUL,valve\n" + "".join(
+        f"{NOISE[i]},0,{i // 20},{int(i == 7)},{i % 3},{NOISE[i + 50]},{30 - i},{i % 2}\n" for i in range(30)
+    )
+    assert read_text(content, "snapshot").channels == ("EGT", "state of charge")
+    recording = read_text(
+        content, "snapshot", roles={"valve": "channel", "anomaly": "label", "TWF": "counter"}
+    )
+    assert (recording.channels, recording.counter_name) == (("EGT", "state of charge", "valve"), "TWF")
+    assert set(recording.labels) == {"0"}
+
+
+@pytest.mark.parametrize("header", ["", "Hour,Minute,Second,µs,acc\n"])
+@pytest.mark.parametrize("start_us", [0, 3_599_990_000])
+def test_a_clock_in_several_columns_gives_the_rate(read_text, header, start_us):
+    ticks = [start_us + round(i * 1e6 / 25600) for i in range(2560)]
+    rows = (f"{9 + t // 3_600_000_000},{t // 60_000_000 % 60},{t // 10**6 % 60},{t % 10**6}" for t in ticks)
+    recording = read_text(header + table("", rows).partition("\n")[2])
+    assert (len(recording.channels), recording.sample_rate_hz, len(recording.gaps)) == (1, 25600, 0)
+
+
+def test_small_whole_numbers_are_no_clock(read_text):
+    rows = np.random.default_rng(0).integers(0, 20, (50, 5))
+    assert len(read_text("".join(",".join(map(str, row)) + "\n" for row in rows)).channels) == 5
+
+
+def test_case_tells_milli_from_mega(read_text):
+    recording = read_text("a [mPa],b [MPa],c [mpa],d [mW],e [MW]\n1.5,2,3,4,5\n")
+    assert recording.measured_in == ("mPa", "MPa", "MPa", "mW", "MW")
+    assert conversion("mPa", "MPa") == (pytest.approx(1e-9), 0)

@@ -1,6 +1,8 @@
 import datetime
+import struct
 import subprocess
 import sys
+import zipfile
 
 import matio
 import numpy as np
@@ -8,7 +10,9 @@ import openpyxl
 import pandas as pd
 import pytest
 import pyuff
+import scipy.io
 import soundfile
+import xlwt
 from fsspec.implementations.memory import MemoryFile
 from nptdms import ChannelObject, TdmsWriter
 from upath import UPath
@@ -95,6 +99,49 @@ def write_xlsx(path):
     book.save(path)
 
 
+SHEET = [["time", "x [g]", "y"], *np.c_[TIME, X, Y].tolist()]
+
+
+def write_xls(path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data")
+    for r, row in enumerate(SHEET):
+        for c, cell in enumerate(row):
+            sheet.write(r, c, cell)
+    book.save(path)
+
+
+def write_ods(path):
+    pd.DataFrame(SHEET).to_excel(path, header=False, index=False)
+
+
+def write_xlsb(path):
+    """The fewest records of [MS-XLSB] that make a workbook, since no common library writes the format."""
+
+    def record(kind, data=b""):
+        return bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7]) + bytes([len(data)]) + data
+
+    def text(string):
+        return struct.pack("<I", len(string)) + string.encode("utf-16-le")
+
+    sheet = record(129) + record(148, struct.pack("<4I", 0, len(SHEET) - 1, 0, 2)) + record(145)
+    for r, row in enumerate(SHEET):
+        sheet += record(0, struct.pack("<I", r) + bytes(13))
+        for c, cell in enumerate(row):
+            place = struct.pack("<II", c, 0)
+            sheet += record(6, place + text(cell)) if r == 0 else record(5, place + struct.pack("<d", cell))
+    listing = record(143) + record(156, struct.pack("<II", 0, 1) + text("rId1") + text("Data")) + record(144)
+    relation = '<Relationships><Relationship Id="rId1" Type="{}" Target="{}"/></Relationships>'
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    with zipfile.ZipFile(path, "w") as book:
+        book.writestr("_rels/.rels", relation.format(kinds + "officeDocument", "xl/workbook.bin"))
+        book.writestr("xl/workbook.bin", record(131) + listing + record(157, bytes(26)) + record(132))
+        book.writestr(
+            "xl/_rels/workbook.bin.rels", relation.format(kinds + "worksheet", "worksheets/sheet1.bin")
+        )
+        book.writestr("xl/worksheets/sheet1.bin", sheet + record(146) + record(130))
+
+
 NAMED = ("x", "y")
 FILES = {
     "a.wav": (write_wav, ("channel 1", "channel 2"), None, None),
@@ -107,6 +154,9 @@ FILES = {
     "a.uff": (write_uff, NAMED, "g", START),
     "a.lvm": (write_lvm, NAMED, "g", START),
     "a.xlsx": (write_xlsx, NAMED, "g", None),
+    "a.xls": (write_xls, NAMED, "g", None),
+    "a.xlsb": (write_xlsb, NAMED, "g", None),
+    "a.ods": (write_ods, NAMED, "g", None),
 }
 
 
@@ -136,6 +186,18 @@ def test_every_format_gives_the_same_recording_here_and_on_a_store(folder, remot
         assert (recording.sample_rate_hz, len(recording.gaps), recording.findings) == (1024, 0, ())
         np.testing.assert_allclose(recording.values, VALUES, atol=1e-6)
     assert {path.name for path in folder.iterdir()} == set(FILES)
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("other", ["2024.03.31.10.00.00", "capture.dat"])
+def test_content_shows_the_format_of_a_file_with_no_telling_ending(folder, read_text, name, other):
+    recording = read_text((folder / name).read_bytes(), name=other)
+    assert (recording.channels, recording.sample_rate_hz) == (FILES[name][1], 1024)
+
+
+@pytest.mark.parametrize("name", ["a", "a.001", "a.asc", "a.log", "a.xls", "a.lvm"])
+def test_plain_text_is_read_under_other_endings(read_text, name):
+    assert read_text("0.5\t1.5\n0.25\t2.5\n", name=name).values.tolist() == [[0.5, 0.25], [1.5, 2.5]]
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -250,3 +312,72 @@ def test_csv_and_wav_need_no_slow_import(folder, tmp_path):
     )
     command = [sys.executable, "-c", program, folder / "a.wav", tmp_path / "a.csv"]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.split() == []
+
+
+def test_header_line_counts_a_worksheets_rows(folder):
+    recording = read(folder / "a.xlsx", "vibration", ReadOptions(sheet="Data", header_line=3))
+    assert (recording.channels, recording.measured_in) == (NAMED, ("g", "g"))
+
+
+@pytest.mark.parametrize("stated", [0, 60, 0xFFFFFFFF])
+def test_a_wav_header_that_was_never_finalised_loses_no_samples(folder, read_text, stated):
+    content = (folder / "a.wav").read_bytes()
+    at = content.index(b"data") + 4
+    recording = read_text(content[:at] + struct.pack("<I", stated) + content[at + 4 :], name="a.wav")
+    np.testing.assert_allclose(recording.values, VALUES, atol=1e-6)
+    assert stated > 60 or "never finalised" in recording.findings[0]
+
+
+@pytest.mark.parametrize("tail", [b"LIST\x14\0\0\0" + b"INFO" * 5, b"ID3" + b"x" * 40, bytes(600)])
+def test_what_follows_a_wavs_samples_is_no_signal(folder, read_text, tail):
+    recording = read_text((folder / "a.wav").read_bytes() + tail, name="a.wav")
+    assert (recording.values.shape, recording.findings) == ((2, 120), ())
+
+
+@pytest.mark.parametrize("own_groups", [False, True])
+@pytest.mark.parametrize(("apart_s", "gaps"), [(3600, [40, 80]), (0.04, [])])
+def test_captures_in_one_tdms_file_are_parted_by_gaps(tmp_path, own_groups, apart_s, gaps):
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        for i, part in enumerate(np.split(X, 3)):
+            start = START + np.timedelta64(round(i * apart_s * 1e6), "us")
+            properties = {"wf_increment": 0.001, "wf_start_time": start, "Shaft speed": 1480.0}
+            writer.write_segment([ChannelObject(f"Capture {i * own_groups}", "x", part, properties)])
+    recording = read(tmp_path / "a.tdms", "vibration", PLAIN)
+    assert (recording.channels, recording.started, recording.gaps.tolist()) == (("x",), START, gaps)
+    assert (recording.rpm, len(recording.findings)) == (1480, bool(gaps))
+    np.testing.assert_allclose(recording.values[0], X, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("variables", "setting", "rate"),
+    [
+        ({"run": {"rate": 25.0, "x": X, "sr": 48828.0}}, None, 48828),
+        ({"run": {"rate": 25.0, "x": X}}, 48828, 48828),
+        ({"run": {"x": X}, "info": {"daq": {"SampleRate": 2000.0, "gains": np.ones(4)}}}, None, 2000),
+        ({"run": {"x": X, "Fs": 2000.0}, "Fs": 500.0}, None, 2000),
+        ({"x": X, "fs": 2000.0, "dt": 0.0005}, 100, 2000),
+        ({"x": X, "fs": 2000.0, "sampling_rate": 12000.0}, 12000, 12000),
+        ({"x": X, "fs": 2000.0, "sampling_rate": 12000.0}, None, None),
+    ],
+)
+def test_a_rate_in_a_struct_is_found_and_never_guessed(tmp_path, variables, setting, rate):
+    scipy.io.savemat(tmp_path / "a.mat", variables)
+    recording = read(tmp_path / "a.mat", "vibration", ReadOptions(sample_rate_hz=setting))
+    assert (recording.channels, recording.sample_rate_hz) == (("x",), rate)
+    assert ["2000 and 12000 Hz): set sample_rate_hz" in text for text in recording.findings] == [True] * (
+        not rate
+    )
+
+
+def test_structs_name_their_own_signals(tmp_path):
+    def items(*rows):
+        return np.array(list(rows), [("Name", object), ("Data", object), ("Unit", object)])
+
+    axes = items(("", TIME[::4], ""), ("", TIME, ""))
+    signals = items(("force", X[::4], "N"), ("current", X, "A"), ("vibration", Y, "g"))
+    scipy.io.savemat(tmp_path / "a.mat", {"run_7": {"X": axes, "Y": signals}})
+    recording = read(tmp_path / "a.mat", "vibration", PLAIN)
+    assert (recording.channels, recording.measured_in) == (("current", "vibration"), ("A", "g"))
+    assert recording.sample_rate_hz == 1024
+    slow = read(tmp_path / "a.mat", "vibration", ReadOptions(channels=["force"]))
+    assert (slow.channels, slow.sample_rate_hz) == (("force",), 256)

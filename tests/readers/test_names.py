@@ -32,7 +32,7 @@ def test_clutter():
 
 def test_endings():
     assert all(map(is_recording, ["a.CSV", "b/c.Wav", "d.tdms", "e.csv "]))
-    assert not any(map(is_recording, ["csv", "a.pdf", "a.csv.gz", "a.csv/b"]))
+    assert not any(map(is_recording, ["README", "a.pdf", "a.csv.gz", "a.csv/LICENSE"]))
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,28 @@ FORMS = {
     "time last": each_line(CLEAN, lambda i, line: ",".join(np.roll(line.split(","), -1))),
     "repeated header": each_line(CLEAN, lambda i, line: f"{line}\n{HEADER}" if i == 20 else line),
     "footer": CLEAN + "Mean,0.1,0.2\nEnd of data\n",
+    "a note below the header": HEADER + "Start = 410.2,End = 410.3,Duration = 0.1\n" + BODY,
+    "a title below the header": HEADER + "\nData\n" + BODY,
+    "settings below the header": HEADER + "Coupling,AC,AC\nGain,10,1\nOffset,0,0\n" + BODY,
+    "descriptions and units below the header": "time,acc,temp\nText,Casing,Oil\nUnits,m/s2,degC\n" + BODY,
+    "labelled settings below the header": "Legend,"
+    + HEADER
+    + "On,ON,ON,ON\nVolts,1,0.1,0.1\n\nData\n"
+    + BODY,
+    "units above the header": "#s,m/s2,deg C\ntime,acc,temp\n" + BODY,
+    "a small table above": "Gain,Offset,Range\n" + "1,0,10\n" * 6 + "\n" + CLEAN,
+    "a small table directly above": "Gain,Offset,Range\n" + "1,0,10\n" * 6 + CLEAN,
+    "a dated table above": "Date,Operator,Rig\nspring,Ann,3\n\n" + CLEAN,
+    "a wider table above": "No,Gain,Offset,Range\n1,1,0,10\n2,1,0,10\n3,1,0,10\n4,1,0,10\n" + CLEAN,
+    "statistics below": CLEAN + "\nStatistics\nChannel,Low,High\nacc,-2.5,2.5\ntemp,-1.5,3\n",
+    "settings below": CLEAN + "\nGain,Range\n1,10\n2,10\n",
+    "settings on the right": each_line(CLEAN, lambda i, line: line + (f",,Setting {i},{i}" if i < 5 else "")),
+    "settings on the left": each_line(
+        CLEAN, lambda i, line: (f"Setting {i},{i},," if i < 5 else ",,,") + line
+    ),
+    "repeated preamble": each_line(
+        PREAMBLE + CLEAN, lambda i, line: f"{line}\n{PREAMBLE}{HEADER}" if i == 9 else line
+    ),
     "typographic minus": CLEAN.replace("-", "−"),
     "accountants' minus": re.sub(r"-([\d.]+)", r"(\1)", CLEAN),
 }
@@ -195,10 +217,52 @@ def test_what_is_no_recording_is_refused_with_its_cause(read_text, content, caus
         read_text(content, name="README.txt")
 
 
+@pytest.mark.parametrize(
+    "notes", ["Sample rate,Speed,Gain\n2000,1480,1\n\n", "Rate: 25\nfs = 2000\nShaft speed: 1480 rpm\n"]
+)
+def test_notes_state_the_rate_and_speed(read_text, notes):
+    recording = read_text(notes + "a,b\n" + "".join(f"{a},{b}\n" for a, b in VALUES.T))
+    assert (recording.sample_rate_hz, recording.rpm, recording.values.shape) == (2000, 1480, (2, 40))
+
+
+def test_settings_beside_the_samples_name_the_channel(read_text):
+    side = ["Record Length,40", "Sample Interval,1e-3", "Source,CH1", "Vertical Units,V", *[","] * 36]
+    recording = read_text("".join(f"{side[i]},,{i / 1000},{a},\n" for i, a in enumerate(VALUES[0])))
+    assert (recording.channels, recording.measured_in, recording.sample_rate_hz) == (("CH1",), ("V",), 1000)
+    np.testing.assert_allclose(recording.values, VALUES[:1], rtol=1e-6)
+
+
+def test_a_second_table_is_never_taken_for_more_readings(read_text):
+    small = read_text(CLEAN + "\nGain,Offset,Range\n1,0,10\n")
+    assert small.values.shape == (2, 40)
+    assert small.findings == ("a second table (Gain, Offset, Range) stands below the first, and is not read",)
+    with pytest.raises(RecordingError, match="a second table begins"):
+        read_text(CLEAN + "time (s),temp (°C),acc (m/s²)\n" + BODY * 2)
+
+
+def test_readings_below_a_loggers_message_are_kept(read_text):
+    recording = read_text(CLEAN + "\nLogger restarted\n0.5,7.5,8.5\n", "snapshot")
+    assert recording.values[:, -1].tolist() == [7.5, 8.5]
+
+
+def test_settings_give_the_header_and_the_names(read_text):
+    content = "Rig,Bay,Shift\nAnn,Bo,Cy\n" + BODY
+    assert read_text(content).channels == ("Ann", "Bo", "Cy")
+    assert read_text(content, header_line=1).channels == ("Rig", "Bay", "Shift")
+    assert read_text(content, header_line=0).channels == ("column 2", "column 3")
+    named = read_text(content, column_names=["t [ms]", "acc [g]", "temp"])
+    assert (named.channels, named.measured_in, named.sample_rate_hz) == (("acc", "temp"), ("g", None), 1e6)
+    with pytest.raises(RecordingError, match="column_names has 2 names, but it has 3 columns"):
+        read_text(content, column_names=["t", "acc"])
+    with pytest.raises(RecordingError, match="no table of numbers below header_line"):
+        read_text(content, header_line=99)
+
+
 PIECES = st.sampled_from(
     [*',;\t \n\r"#-.()0e\0°', "nan", "1e999", "2024-02-30", "99:99", "time", "label", "\n\n"]
 )
 EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 60), PIECES | st.text(max_size=3)), max_size=8)
+LONG = "tag,time,value,quality\n" + "".join(f"T{i % 2},2024-03-1{i // 2},{i}.5,Good\n" for i in range(8))
 DATED = "unit,date,time,EGT,label\n" + "".join(f"7,{d}.03.2024,10:00:{d},6{d}.5,ok\n" for d in range(11, 19))
 
 
@@ -206,7 +270,7 @@ DATED = "unit,date,time,EGT,label\n" + "".join(f"7,{d}.03.2024,10:00:{d},6{d}.5,
     max_examples=400, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 @given(
-    st.sampled_from([CLEAN[:200], GERMAN[:200], BODY[:200], PREAMBLE + CLEAN[:99], DATED]),
+    st.sampled_from([CLEAN[:200], GERMAN[:200], BODY[:200], PREAMBLE + CLEAN[:99], DATED, LONG]),
     EDITS,
     st.booleans(),
 )

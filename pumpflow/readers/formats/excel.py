@@ -10,7 +10,9 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from pumpflow.errors import RecordingError
 from pumpflow.readers import limits
 from pumpflow.readers.tabular import cells, grid
+from pumpflow.readers.tabular.body import body_block
 from pumpflow.readers.tabular.columns import listed
+from pumpflow.readers.tabular.head import find_head
 from pumpflow.readers.tabular.table import Table
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
@@ -36,21 +38,27 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
 
     tables, errors = {}, []
     for name in names:
-        rows = _rows(book.get_sheet_by_name(name, load_merged_cells=False), options)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = _rows(sheet, options)
         try:
-            sample = [rows[i] for i in grid.probes(len(rows))] if rows else []
-            tables[name] = (rows, grid.find_head(rows, sample))
+            filled = list(filter(any, rows))
+            sample = [filled[i] for i in grid.probes(len(filled))] if filled else []
+            # A sheet's rows are handed over from its first filled one on.
+            top = [[""]] * sheet.start[0] if options.header_line and sheet.start else []
+            tables[name] = (top + rows, find_head(top + rows, sample, options.header_line))
         except RecordingError as error:
             errors.append(f"{error} (sheet {name!r})")
     if not tables:
         raise RecordingError(errors[0] if errors else "it has no visible sheet")
     # A cover sheet's few numbers must not win, but among real tables the first does, in every file alike.
-    sizes = {name: (len(rows) - head.body) * len(head.measured) for name, (rows, head) in tables.items()}
+    sizes = {
+        name: (len(rows) - head.body) * len(head.shape.measured) for name, (rows, head) in tables.items()
+    }
     name = next(name for name, size in sizes.items() if size >= max(sizes.values()) / 10)
     rows, head = tables[name]
 
     findings: list[str] = []
-    block = grid.body_block(rows[head.body :], head, findings, last=True)
+    block = body_block((row[head.span] for row in rows[head.body :]), head, findings, last=True)
     table = head.table(iter([block]), options, ".", findings)
     table.skipped.extend(f"sheet {other}: the setting sheet chooses it" for other in tables if other != name)
     return table
@@ -75,7 +83,7 @@ def _rows(sheet: CalamineSheet, options: ReadOptions) -> list[grid.Row]:
     decimal = options.decimal or cells.decimal_mark(
         cell for row in rows for cell in row if isinstance(cell, str)
     )
-    return list(filter(any, ([_text(cell, decimal) for cell in row] for row in rows)))
+    return [[_text(cell, decimal) for cell in row] for row in rows]
 
 
 def _text(cell: Any, decimal: str) -> str:

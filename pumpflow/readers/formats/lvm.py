@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers.formats.text import decode
-from pumpflow.readers.tabular.grid import stated_start
+from pumpflow.readers.notes import stated_start
 from pumpflow.readers.tabular.table import Table, Trace, table_of
 from pumpflow.readers.time.clock import rate_of_step
 from pumpflow.settings.base import Kind

@@ -1,15 +1,20 @@
 """National Instruments' TDMS files, through npTDMS."""
 
 import logging
-from typing import BinaryIO
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any, BinaryIO
 
 import numpy as np
 from nptdms import TdmsChannel, TdmsFile
 from nptdms.log import log_manager
+from nptdms.reader import TdmsReader
+from nptdms.timestamp import TdmsTimestamp
 
-from pumpflow.readers.speed import stated_rpm
+from pumpflow.readers.notes import stated_rate, stated_rpm
 from pumpflow.readers.tabular.table import Table, Trace, table_of
-from pumpflow.readers.time.clock import rate_of_step, stated_rate
+from pumpflow.readers.time.clock import rate_of_step
 from pumpflow.readers.units import in_seconds
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
@@ -20,7 +25,10 @@ log_manager.set_level(logging.ERROR)  # its warning of a half-written file becom
 def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     tdms = TdmsFile.open(file)
     channels = [(group, channel) for group in tdms.groups() for channel in group.channels()]
-    traces, skipped = [], []
+    starts = _Starts(file).found if any("wf_start_time" in c.properties for _, c in channels) else {}
+    traces, skipped, findings = [], [], []
+    if tdms.file_status.incomplete_final_segment:
+        findings.append("it is truncated: its last segment is incomplete")
     for group, channel in channels:
         name = f"{group.name}/{channel.name}"
         axis = f"{channel.properties.get('wf_xname', '')} {channel.properties.get('wf_xunit_string', '')}".lower()
@@ -29,18 +37,53 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
         elif channel.dtype.kind == "c" or "freq" in axis or "hz" in axis:
             skipped.append(f"{name}: a spectrum, not a time record")
         else:
-            notes = [
-                f"{key} {value}" for part in (channel, group, tdms) for key, value in part.properties.items()
+            levels = [
+                [f"{key} {value}" for key, value in part.properties.items()]
+                for part in (channel, group, tdms)
             ]
             unit = channel.properties.get("unit_string") or channel.properties.get("NI_UnitDescription")
-            rate = _rate(channel) or stated_rate(notes)
-            traces.append(
-                Trace(
-                    channel.name, channel, unit, rate, _started(channel), f"{group.name}/", stated_rpm(notes)
-                )
+            rate = _rate(channel) or next(
+                filter(None, (stated_rate(n, options, findings) for n in levels)), None
             )
-    cut_off = tdms.file_status.incomplete_final_segment
-    return table_of(traces, options, skipped, ["it is truncated: its last segment is incomplete"] * cut_off)
+            rpm = next(filter(None, map(stated_rpm, levels)), None)
+            captures = starts.get(channel.path, [])
+            started = captures[0][1] if captures else None
+            gaps = [at for at in _gaps(captures, rate) if at < len(channel)] if rate else []
+            traces.append(Trace(channel.name, channel, unit, rate, started, f"{group.name}/", rpm, gaps))
+    return table_of(traces, options, skipped, findings)
+
+
+class _Starts(TdmsReader):
+    """Each start time that a channel was given, with the sample that it belongs to.
+
+    npTDMS keeps only a property's last value, so this listens in while its reader goes through the segments.
+    """
+
+    def __init__(self, file: BinaryIO) -> None:
+        file.seek(0)
+        super().__init__(file)
+        self.found: dict[str, list[tuple[int, np.datetime64]]] = defaultdict(list)
+        self.before: dict[str, int] = {}
+        self.read_metadata()
+
+    def _update_object_properties(self, changes: Mapping[str, Any] | None, *more: Any) -> None:
+        super()._update_object_properties(changes, *more)
+        for path in changes or ():
+            start, found = _started(self.object_metadata[path].properties), self.found[path]
+            if start is not None and (not found or found[-1][1] != start):
+                found.append((self.before.get(path, 0), start))
+        self.before = {path: seen.num_values for path, seen in self.object_metadata.items()}
+
+
+def _gaps(captures: list[tuple[int, np.datetime64]], rate: float) -> list[int]:
+    """The samples whose start time does not follow on from the samples before them."""
+    gaps = []
+    for (first, start), (at, then) in pairwise(captures):
+        length_s = (at - first) / rate
+        # Start times often come from the computer's clock, which is some milliseconds off the converter's.
+        if at > first and abs((then - start) / np.timedelta64(1, "s") - length_s) > max(0.05, length_s / 100):
+            gaps.append(at)
+    return gaps
 
 
 def _rate(channel: TdmsChannel) -> float | None:
@@ -53,9 +96,10 @@ def _rate(channel: TdmsChannel) -> float | None:
     )
 
 
-def _started(channel: TdmsChannel) -> np.datetime64 | None:
-    start = channel.properties.get("wf_start_time")
+def _started(properties: Mapping[str, Any]) -> np.datetime64 | None:
+    start = properties.get("wf_start_time")
+    start = start.as_datetime64() if isinstance(start, TdmsTimestamp) else start
     # A time that was never set is LabVIEW's zero, in 1904.
     if not isinstance(start, np.datetime64) or not np.datetime64("1971") < start < np.datetime64("2200"):
         return None
-    return start + np.timedelta64(round(channel.properties.get("wf_start_offset", 0) * 1e6), "us")
+    return start + np.timedelta64(round(properties.get("wf_start_offset", 0) * 1e6), "us")

@@ -18,7 +18,9 @@ from pumpflow.errors import RecordingError
 from pumpflow.readers import limits
 from pumpflow.readers.formats.arrow import to_numpy
 from pumpflow.readers.tabular import cells, grid
+from pumpflow.readers.tabular.body import body_block
 from pumpflow.readers.tabular.columns import role_of, split_unit
+from pumpflow.readers.tabular.head import Head, find_head
 from pumpflow.readers.tabular.table import Block, Table
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
@@ -49,11 +51,13 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
         raise RecordingError("it is empty")
     delimiter = _delimiter(sample, _line(lines[0]), options)
     rows = (split(_line(line), delimiter) for line in lines)
-    head = grid.find_head(rows, [split(line, delimiter) for line in sample], spaced=delimiter == " ")
+    head = find_head(
+        rows, [split(line, delimiter) for line in sample], options.header_line, spaced=delimiter == " "
+    )
     body = lines[head.body :]
     decimal: str = options.decimal or "."
     if options.decimal is None and (delimiter != "," or b'"' in first) and b"," in first:
-        body_cells = (cell for line in body for cell in split(_line(line), delimiter))
+        body_cells = (cell for line in body for cell in split(_line(line), delimiter)[head.span])
         decimal = cells.decimal_mark(body_cells, usual="," if delimiter == ";" else None)
     findings: list[str] = []
     parser = _Parser(head, delimiter, decimal, split(_line(body[0]), delimiter), options, findings)
@@ -160,7 +164,7 @@ class _Parser:
 
     def __init__(
         self,
-        head: grid.Head,
+        head: Head,
         delimiter: str,
         decimal: str,
         row: grid.Row,
@@ -170,45 +174,51 @@ class _Parser:
         self.head, self.delimiter, self.options, self.findings = head, delimiter, options, findings
         self.names = [str(i) for i in range(len(row))]
         self.width = len(head.headings)
-        self.has_offsets = any(role_of(heading, options) == "offset" for heading in head.headings)
-        """Times then stay text, which shows whether they are local or state their own zone."""
-        types = {name: self._type(i, row[i].strip(), decimal) for i, name in enumerate(self.names)}
+        headings = options.column_names if len(options.column_names) == self.width else head.headings
+        self.roles = [
+            role_of(split_unit(name)[0] or f"column {i + 1}", options) for i, name in enumerate(headings)
+        ]
+        types = dict.fromkeys(self.names, pa.null())
+        for i, (name, cell) in enumerate(zip(self.names[head.span], row[head.span], strict=True)):
+            types[name] = self._type(i, cell.strip(), decimal)
         self.convert = pyarrow.csv.ConvertOptions(column_types=types, decimal_point=decimal)
 
     def _type(self, i: int, cell: str, decimal: str) -> pa.DataType:
         if i >= self.width:
             return pa.null()
-        role = role_of(split_unit(self.head.headings[i])[0] or f"column {i + 1}", self.options)
-        if not self.has_offsets and re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?", cell):
+        # Beside a column of offsets times stay text, which shows whether they state a zone of their own.
+        if "offset" not in self.roles and re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?", cell):
             return pa.timestamp("ns", "UTC" if re.search(r"[Z+-]", cell[10:]) else None)
         # The unit 007 and the label 01 must stay text.
-        is_name = role in ("label", "ignored", "offset") or re.fullmatch(r"0\d+|(?:19|20)\d{6}", cell)
-        is_number = i in self.head.measured and (not cell or cells.number(cell, decimal) is not None)
+        is_name = self.roles[i] in ("label", "ignored", "offset") or re.fullmatch(
+            r"0\d+|(?:19|20)\d{6}", cell
+        )
+        is_number = i in self.head.shape.measured and (not cell or cells.number(cell, decimal) is not None)
         return pa.float64() if is_number and not is_name else pa.string()
 
     def parse(self, chunk: bytes, last: bool) -> Block:
         try:
             return self._regular(chunk)
         except pa.ArrowInvalid:
-            rows = self._rows(chunk)
+            rows = [row[self.head.span] for row in self._rows(chunk)]
         if last and rows and not chunk.endswith((b"\n", b"\r")) and self._is_partial(rows[-1]):
             self.findings.append("it is truncated: the last row is incomplete")
             rows[-1] = ["nan"] * self.width
         if self.delimiter == " ":
             # A missing cell leaves no trace between spaces, so the others cannot be placed.
             rows = [["nan"] * self.width if self._is_partial(row) else row for row in rows]
-            if (end := self.width - 1) not in self.head.measured:  # such as the label "fan wear"
+            if (end := self.width - 1) not in self.head.shape.measured:  # such as the label "fan wear"
                 rows = [[*row[:end], " ".join(row[end:])] for row in rows]
-        return grid.body_block(rows, self.head, self.findings, last)
+        return body_block(rows, self.head, self.findings, last)
 
     def _is_partial(self, row: grid.Row) -> bool:
         """Whether a row starts as a reading, but ends before the last measured column."""
-        return self.head.measured[0] < len(row) <= self.head.measured[-1] and (
-            self.head.measured[0] > 0 or row[0].lstrip()[:1] in set("+-.0123456789")
+        return self.head.shape.measured[0] < len(row) <= self.head.shape.measured[-1] and (
+            self.head.shape.measured[0] > 0 or row[0].lstrip()[:1] in set("+-.0123456789")
         )
 
     def _regular(self, chunk: bytes) -> Block:
-        if len(self.names) < self.width:
+        if len(self.names[self.head.span]) < self.width:
             raise pa.ArrowInvalid("the rows are shorter than the header")
         if self.delimiter == " ":
             chunk = b"\n".join([b" ".join(line.split()) for line in chunk.splitlines()])
@@ -218,12 +228,12 @@ class _Parser:
             pyarrow.csv.ParseOptions(delimiter=self.delimiter),
             self.convert,
         )
-        columns = table.columns[: self.width]
-        measured = [columns[i] for i in self.head.measured]
+        columns = table.columns[self.head.span][: self.width]
+        measured = [columns[i] for i in self.head.shape.measured]
         if not len(table) or all(column.null_count or column.type == pa.string() for column in measured):
             raise pa.ArrowInvalid("some rows may be empty")
         block = [to_numpy(column, self.options) for column in columns]
-        if block[0].dtype.kind == "O" and grid.is_summary(block[0][-1]):
+        if block[0].dtype.kind == "O" and grid.is_about_columns(block[0][-1]):
             raise pa.ArrowInvalid("the last row sums up the others")
         return block
 

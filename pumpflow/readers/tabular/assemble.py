@@ -1,6 +1,5 @@
 """From any format's table to a recording: which columns are channels, and what the time column says."""
 
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -9,14 +8,15 @@ from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers import limits
+from pumpflow.readers.notes import is_speed_column, rpm_per, stated_rate
 from pumpflow.readers.recording import Recording
-from pumpflow.readers.speed import is_speed_column, rpm_per
 from pumpflow.readers.tabular import cells
 from pumpflow.readers.tabular.columns import choose, listed
-from pumpflow.readers.tabular.roles import assign_roles, counter_column
+from pumpflow.readers.tabular.long import widened
+from pumpflow.readers.tabular.roles import assign_roles, checked_numbers, counter_column
 from pumpflow.readers.tabular.table import Block, Table
 from pumpflow.readers.time import moments
-from pumpflow.readers.time.clock import Clock, stated_rate
+from pumpflow.readers.time.clock import Clock
 from pumpflow.readers.time.column import TimeColumn, time_column
 from pumpflow.settings.base import BAD_DATA, UNKNOWN, Kind
 from pumpflow.settings.reading import ReadOptions
@@ -28,6 +28,11 @@ _WHY_SKIPPED = {
     "rate": "the sample rate",
     "label": "labels",
     "identifier": "an identifier or a counter",
+    "answer": "an answer, not a measurement",
+    "flag": "a flag",
+    "quality": "a flag",
+    "tag": "tags with no column of values",
+    "value": "values with no column of tags",
     "ignored": "named in the setting ignore",
     "text": "not numbers",
     "empty": "empty",
@@ -36,39 +41,31 @@ _WHY_SKIPPED = {
 
 
 def assemble(table: Table, kind: Kind, options: ReadOptions) -> Recording:
-    names, units = table.columns()
+    """Read a table's blocks into a recording."""
     first = table.first_block()
     roles = assign_roles(table, first, kind, options)
-    skipped = {i: f"{names[i]}: {_WHY_SKIPPED[role]}" for i, role in enumerate(roles)}
-    candidates = [i for i, role in enumerate(roles) if role == "channel"]
-    if not candidates:
-        raise RecordingError(f"it has no column of measurements ({listed(list(skipped.values()))})")
-    chosen = {candidates[i]: name for i, name in choose([names[i] for i in candidates], options).items()}
-    if kind == "vibration" and len(chosen) > limits.WAVEFORM_CHANNELS:
-        raise RecordingError(
-            f"it has {len(chosen):,} channels; the limit is {limits.WAVEFORM_CHANNELS}. "
-            "Samples must run down the rows, and the setting channels chooses among the columns"
-        )
-
     time = time_column(table, first, roles, kind, options)
+    if wide := widened(table, first, roles, time, kind, options):
+        table, first = wide, wide.first_block()
+        roles = assign_roles(table, first, kind, options)
+        time = time_column(table, first, roles, kind, options)
+    names, units = table.columns()
+    skipped = {i: f"{names[i]}: {_WHY_SKIPPED[role]}" for i, role in enumerate(roles)}
+    chosen = _chosen(names, roles, list(skipped.values()), kind, options)
     counter = counter_column(table, first, roles) if kind == "snapshot" else None
-    speeds = [i for i in candidates if kind == "vibration" and is_speed_column(names[i], units[i])]
-    firsts = {i: _only_value(cells.floats(first[i], table.decimal)) for i in speeds if len(first[i]) > 1}
-    steady = {i: value for i, value in firsts.items() if value is not None}
+    steady = _steady_speeds(table, first, roles) if kind == "vibration" else {}
     # Columns that may turn out to hold one speed are read last, so that they can be left off without a copy.
     order = sorted(chosen, key=steady.__contains__)
-    clock, times, labels, counts = Clock(), [], [], []
     precise = kind == "snapshot" or any(
         _needs_double(cells.numbers(first[i][:512], table.decimal)) for i in chosen
     )
     values = np.empty((0, len(chosen)), np.float64 if precise else np.float32)
+    clock, times, labels, counts = Clock(), [], [], []
     for block in chain([first], table.blocks):
-        _append(values, [cells.numbers(block[i], table.decimal) for i in order], options)
-        steady = {
-            i: v
-            for i, v in steady.items()
-            if _only_value(np.append(cells.numbers(block[i], table.decimal), v)) is not None
-        }
+        _append(values, checked_numbers(table, block, roles, order), options)
+        for i, speed in list(steady.items()):
+            if _only_value(np.append(cells.numbers(block[i], table.decimal), speed)) is None:
+                del steady[i]
         if time and kind == "vibration":
             clock.add(time.elapsed(block))
         elif time and time.start is not None:
@@ -80,30 +77,47 @@ def assemble(table: Table, kind: Kind, options: ReadOptions) -> Recording:
 
     kept = [i for i in chosen if i not in steady] or order
     skipped |= {i: f"{names[i]}: the speed" for i in steady}
-    rpm = next((value * (rpm_per(units[i]) or 1) for i, value in steady.items() if value > 0), table.rpm)
-    columns = slice(len(kept)) if kept == order[: len(kept)] else list(map(order.index, kept))
     findings = list(table.findings)
-    recording = Recording(
+    rate = _sample_rate(table, first, roles, time, clock, options, findings) if kind == "vibration" else None
+    return Recording(
         channels=tuple(chosen[i] for i in kept),
         measured_in=tuple(units[i] for i in kept),
-        values=values[:, columns].T,
+        values=values[:, slice(len(kept)) if kept == order[: len(kept)] else list(map(order.index, kept))].T,
+        sample_rate_hz=rate,
         started=table.started if time is None or time.start is None else time.start,
         times=_row_times(time, times, options, findings) if time and kind == "snapshot" else None,
         labels=_without_verdicts(np.concatenate(labels), findings) if labels else None,
-        rpm=rpm,
+        rpm=next((speed * (rpm_per(units[i]) or 1) for i, speed in steady.items() if speed > 0), table.rpm),
         counter=np.concatenate(counts).astype(np.float64) if counts else None,
         counter_name=None if counter is None else names[counter],
+        gaps=np.union1d(clock.gaps, table.gaps) if table.gaps else clock.gaps,
         skipped=(*table.skipped, *(why for i, why in skipped.items() if i not in kept)),
+        findings=tuple(findings),
     )
-    if kind == "vibration":
-        notes = (
-            f"{table.headings[i]} {cells.as_text(first[i][0])}"
-            for i, role in enumerate(roles)
-            if role == "rate"
+
+
+def _chosen(
+    names: list[str], roles: list[str], skipped: list[str], kind: Kind, options: ReadOptions
+) -> dict[int, str]:
+    """The positions of the channels to read, each with its name."""
+    candidates = [i for i, role in enumerate(roles) if role == "channel"]
+    if not candidates:
+        raise RecordingError(f"it has no column of measurements ({listed(skipped)})")
+    chosen = {candidates[i]: name for i, name in choose([names[i] for i in candidates], options).items()}
+    if kind == "vibration" and len(chosen) > limits.WAVEFORM_CHANNELS:
+        raise RecordingError(
+            f"it has {len(chosen):,} channels; the limit is {limits.WAVEFORM_CHANNELS}. "
+            "Samples must run down the rows, and the setting channels chooses among the columns"
         )
-        rate = _sample_rate(table.sample_rate_hz or stated_rate(notes), time, clock, options, findings)
-        recording = replace(recording, sample_rate_hz=rate, gaps=clock.gaps)
-    return replace(recording, findings=tuple(findings))
+    return chosen
+
+
+def _steady_speeds(table: Table, block: Block, roles: list[str]) -> dict[int, float]:
+    """The columns of speeds that hold one value throughout `block`, each with that value."""
+    columns = enumerate(zip(roles, *table.columns(), strict=True))
+    speeds = [i for i, (role, name, unit) in columns if role == "channel" and is_speed_column(name, unit)]
+    values = {i: _only_value(cells.floats(block[i], table.decimal)) for i in speeds if len(block[i]) > 1}
+    return {i: value for i, value in values.items() if value is not None}
 
 
 def _only_value(column: NDArray[Any]) -> float | None:
@@ -118,14 +132,7 @@ def _row_times(
         if not time.is_counter:
             findings.append(f"{time.name} holds no dates, so all rows take the time of the file")
         return None
-    times = np.concatenate(blocks)
-    if not (blank := np.isnat(times)).any():
-        return times
-    findings.append(
-        f"{(time.dates or time).name} is blank or unreadable in {blank.sum():,} of {len(times):,} rows, "
-        "which take their times from the rows beside them"
-    )
-    return moments.filled_in(times, options)
+    return moments.filled_in(np.concatenate(blocks), (time.dates or time).name, options, findings)
 
 
 def _append(values: NDArray[np.floating], columns: Block, options: ReadOptions) -> None:
@@ -157,8 +164,16 @@ def _without_verdicts(labels: NDArray[np.object_], findings: list[str]) -> NDArr
 
 
 def _sample_rate(
-    stated: float | None, time: TimeColumn | None, clock: Clock, options: ReadOptions, findings: list[str]
+    table: Table,
+    first: Block,
+    roles: list[str],
+    time: TimeColumn | None,
+    clock: Clock,
+    options: ReadOptions,
+    findings: list[str],
 ) -> float | None:
+    notes = (f"{table.headings[i]} {cells.as_text(first[i][0])}" for i, r in enumerate(roles) if r == "rate")
+    stated = table.sample_rate_hz or stated_rate(notes, options, findings)
     if time is None or time.is_counter:
         return stated or options.sample_rate_hz
     shown = clock.rate

@@ -22,6 +22,7 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?"),
 }
 NO_READING = MISSING | {"err", "error", "#err", "fail", "bad", "invalid", "ovl", "over", "overload", "open"}
+NO_READING |= {"no data", "timeout", "i/o timeout", "comm fail", "bad input", "calc failed", "shutdown"}
 """What loggers write in place of a number."""
 _TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "D": "e"})  # D is Fortran's exponent
 _ACCOUNTANTS_MINUS = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")

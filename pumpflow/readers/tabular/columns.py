@@ -10,7 +10,21 @@ from pumpflow.errors import RecordingError
 from pumpflow.readers.units import in_seconds, is_unit, tidy_unit
 from pumpflow.settings.reading import ReadOptions
 
-Role = Literal["channel", "time", "offset", "rate", "label", "counter", "identifier", "ignored"]
+Role = Literal[
+    "channel",
+    "time",
+    "offset",
+    "rate",
+    "label",
+    "counter",
+    "identifier",
+    "answer",
+    "flag",
+    "tag",
+    "value",
+    "quality",
+    "ignored",
+]
 
 _MACHINE = r"unit|engine|eng|pump|machine|asset|equipment|device|motor|serial|esn|sn|s n|tail"
 _NUMBER = r"(?: ?(?:id|no|nr|num|number|name|serial(?: no| number)?|sn|index|idx|count|counter))"
@@ -19,9 +33,17 @@ _IDENTIFIER = re.compile(
     rf"(?:{_MACHINE}|run|cycle|flight|test|record|row|sample|scan|point|batch|seq|sequence|frame)s?{_NUMBER}?"
     r"|(?:.* )?(?:id|index level \d+|counter|serial(?: no| number)?)|index|idx|no|nr|number|#|unnamed \d+|level 0"
     r"|test point|aircraft"
-    # The answer under another name must not become a feature.
-    r"|class|target|fault(?: code| class| type)?|condition|rul"
 )
+_ANSWER = re.compile(
+    r"class|target|fault(?: code| class| type)?|condition|rul|remaining (?:useful )?life|ttf|time to failure"
+    r"|failure (?:type|mode|code)"
+)
+"""The answer under another name than `label` must not become a feature."""
+_FLAG = re.compile(
+    r"(?:.* )?(?:flag|alarm|alert|anomaly|outlier|change ?point|failure|fault|faulty|trip|valid|state|label|code)s?"
+    r"|(?:is|has) .*"
+)
+_QUALITY = re.compile(r"(?:.* )?(?:quality|status|qualität)(?: code| \d+)?")
 _COUNTER = re.compile(
     rf"(?:.* )?(?:cycles|hours|hrs)(?: since .*)?|(?:(?:time in|flight|engine) )?cycles?{_NUMBER}?|[ct]s[no]"
     r"|(?:run|running|operating) ?time|hour meter|hobbs|betriebsstunden"
@@ -81,20 +103,22 @@ def names_units(name: str) -> bool:
     return bool(_UNIT_COLUMN.fullmatch(words(name).removesuffix(" #")))
 
 
-def is_time_column(name: str, options: ReadOptions) -> bool:
-    return options.time_column is not None and matches(name, options.time_column)
+def role_by_setting(name: str, options: ReadOptions) -> Role | None:
+    """The role that the settings give a column, if they give it one."""
+    if options.time_column is not None and matches(name, options.time_column):
+        return "time"
+    if any(matches(name, pattern) for pattern in options.ignore):
+        return "ignored"
+    for pattern, role in options.roles.items():
+        if matches(name, pattern):
+            return role
+    asked_for = options.channels and name.casefold() in map(str.casefold, options.channels)
+    return "channel" if asked_for and _role_by_name(name) not in ("time", "label", "rate") else None
 
 
 def role_of(name: str, options: ReadOptions) -> Role:
     """A column's role, as far as its name and the settings tell."""
-    if is_time_column(name, options):
-        return "time"
-    if any(matches(name, pattern) for pattern in options.ignore):
-        return "ignored"
-    role = _role_by_name(name)
-    if role in ("identifier", "counter") and name.casefold() in map(str.casefold, options.channels or ()):
-        return "channel"
-    return role
+    return role_by_setting(name, options) or _role_by_name(name)
 
 
 @lru_cache(maxsize=8192)
@@ -105,8 +129,11 @@ def _role_by_name(name: str) -> Role:
         "rate": _RATE,
         "time": _TIME,
         "offset": _OFFSET,
+        "answer": _ANSWER,
         "counter": _COUNTER,
         "identifier": _IDENTIFIER,
+        "quality": _QUALITY,
+        "flag": _FLAG,
     }
     return next((role for role, pattern in patterns.items() if pattern.fullmatch(plain)), "channel")
 

@@ -18,10 +18,11 @@ from numpy.typing import NDArray
 from pumpflow.digest import sha256_of
 from pumpflow.errors import PumpflowError, RecordingError
 from pumpflow.readers import limits
-from pumpflow.readers.files import open_table
+from pumpflow.readers.files import IMPORTED, OF_THE_EXPORT, open_table
 from pumpflow.readers.names import is_clutter
 from pumpflow.readers.tabular import cells
 from pumpflow.readers.tabular.columns import channel_key, is_placeholder, listed, names_units, role_of
+from pumpflow.readers.tabular.long import Long, long_layout
 from pumpflow.readers.tabular.roles import assign_roles
 from pumpflow.readers.tabular.table import Block, Table
 from pumpflow.readers.time.column import TimeColumn, time_column
@@ -50,12 +51,16 @@ def split_export(
         names, _ = table.columns()
         first = table.first_block()
         roles = assign_roles(table, first, kind, options)
-        keys = [_position(text, names) for text in unit_columns] or [_evident_column(names, roles, first)]
+        long = long_layout(table, first, roles, time_column(table, first, roles, kind, options))
+        keys = [_position(text, names) for text in unit_columns] or [
+            _evident_column(names, roles, first, long)
+        ]
+    tag = long.tag if long and long.tag in keys else None
     # Ignored columns are read as text, which keeps the unit 007 apart from 7.
     options = options.model_copy(update={"ignore": (*options.ignore, *(names[i] for i in keys))})
     with TemporaryDirectory() as scratch:
         staged: dict[str, Path] = {}
-        rows, findings = _stage(export, kind, options, keys, Path(scratch), staged)
+        rows, findings = _stage(export, kind, options, keys, tag, Path(scratch), staged)
         name = f"{safe_name(export.stem)}.csv"
         targets = {folder / unit / name: source for unit, source in staged.items()}
         new = {target: source for target, source in targets.items() if not target.exists()}
@@ -93,8 +98,11 @@ def _position(text: str, names: list[str]) -> int:
     raise RecordingError(f"it has no column {text!r}; its {len(names)} columns are {listed(names)}")
 
 
-def _evident_column(names: list[str], roles: list[str], block: Block) -> int:
+def _evident_column(names: list[str], roles: list[str], block: Block, long: Long | None) -> int:
     found = [i for i, name in enumerate(names) if names_units(name) and roles[i] != "channel"]
+    found = [i for i in found if not long or i != long.measured_in]
+    if not found and long:
+        return long.tag
     if not found and is_placeholder(names[0]) and (roles[0] == "text" or roles[:2] == ["identifier"] * 2):
         return 0
     if not found:
@@ -110,25 +118,38 @@ def _evident_column(names: list[str], roles: list[str], block: Block) -> int:
 
 
 def _stage(
-    export: Path, kind: Kind, options: ReadOptions, keys: list[int], scratch: Path, staged: dict[str, Path]
+    export: Path,
+    kind: Kind,
+    options: ReadOptions,
+    keys: list[int],
+    tag: int | None,
+    scratch: Path,
+    staged: dict[str, Path],
 ) -> tuple[int, tuple[str, ...]]:
-    """Write each unit's file into `scratch`. Returns the number of rows, and what is wrong with the export."""
+    """Write each unit's file into `scratch`. Returns the number of rows, and what is wrong with the export.
+
+    `tag` is the one of the `keys` that holds tags, each of which names a unit and then a sensor.
+    """
     total, spellings = 0, dict[str, str]()
     with open_table(export, kind, options) as table:
         first = table.first_block()
         roles = assign_roles(table, first, kind, options)
-        if "channel" not in roles:
+        if "channel" not in roles and "value" not in roles:
             raise RecordingError("it has no column of measurements")
         time = time_column(table, first, roles, kind, options)
-        head = _head(table, roles, keys, options)
+        head = _head(table, roles, [i for i in keys if i != tag], options)
         for block in chain([first], table.blocks):
             rows_of = defaultdict(list)
             columns = _as_written(block, roles, time, table.decimal)
+            naming = {i: columns[i] for i in keys}
+            if tag is not None:
+                halves = list(map(_halves, columns[tag]))
+                naming[tag], columns[tag] = [unit for unit, _ in halves], [sensor for _, sensor in halves]
             inert = [
                 c if role == "channel" else map(_inert, c) for c, role in zip(columns, roles, strict=True)
             ]
             for number, row in enumerate(zip(*inert, strict=True)):
-                parts = [" ".join(columns[i][number].split()) for i in keys]
+                parts = [" ".join(naming[i][number].split()) for i in keys]
                 if not all(parts):
                     raise RecordingError(f"data row {total} (counting from 0) names no unit")
                 # Folders that differ only in case are one folder on Windows and macOS.
@@ -145,6 +166,16 @@ def _stage(
         return total, tuple(table.findings)
 
 
+def _halves(tag: str) -> tuple[str, str]:
+    """The unit and the sensor in a tag such as P7.PRESS or P7_OIL_TEMP."""
+    match = re.fullmatch(r"[\\/]*(.+)[.:/\\|]([^.:/\\|]+)", tag) or re.fullmatch(r"([^_]+)_(.+)", tag)
+    if match is None:
+        raise RecordingError(
+            f"the tag {tag!r} does not name a unit as P7.PRESS does: choose a column with --unit-column"
+        )
+    return match[1], match[2]
+
+
 def _head(table: Table, roles: list[str], keys: list[int], options: ReadOptions) -> list[Any]:
     """The lines above a unit's rows. They spell out what only the whole export showed."""
     headings = []
@@ -158,7 +189,9 @@ def _head(table: Table, roles: list[str], keys: list[int], options: ReadOptions)
         headings.append(f"{name} [{unit}]" if unit else name)
     rate = [[f"Sample rate: {table.sample_rate_hz:.6f} Hz"]] if table.sample_rate_hz else []
     start = [[f"Start time: {table.started}Z"]] if table.started is not None else []
-    return [*rate, *start, list(map(_inert, headings))]
+    speed = [[f"Speed: {table.rpm:.2f} rpm"]] if table.rpm else []
+    marked = any(getattr(options, key) != value for key, value in OF_THE_EXPORT.items())
+    return [*[[IMPORTED]] * marked, *rate, *start, *speed, list(map(_inert, headings))]
 
 
 def _as_written(block: Block, roles: list[str], time: TimeColumn | None, decimal: str) -> list[list[str]]:

@@ -11,6 +11,7 @@ from pumpflow.readers.tabular import cells
 from pumpflow.readers.tabular.columns import (
     is_placeholder,
     names_units,
+    role_by_setting,
     role_of,
     words,
 )
@@ -23,6 +24,9 @@ from pumpflow.settings.reading import ReadOptions
 
 _SAMPLE = 200
 _MAYBE_AXIS = re.compile(r"[tnik]|ts|x axis|.*\b(?:time|timestamp|zeit)\b.*")
+_BAD = re.compile(
+    r"bad|uncertain|questionable|invalid|time ?out|comm\w* ?fail|no data|not connect", re.IGNORECASE
+)
 _QUANTITY = re.compile(r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)? ?([^\d\s.,:-]\S*)")
 
 
@@ -34,12 +38,13 @@ def assign_roles(table: Table, block: Block, kind: Kind, options: ReadOptions) -
         return ["ignored" if role == "ignored" else "channel" for role in roles]
     spread = clock_parts(table, block).values()
     for i, name in enumerate(names):
-        if i in spread and roles[i] != "ignored":
+        if setting := role_by_setting(name, options):
+            roles[i] = _content(block[i], table.decimal) if setting == "channel" else setting
+            continue
+        if i in spread:
             roles[i] = "time"
             continue
-        if roles[i] == "channel" or (
-            roles[i] == "identifier" and _is_signal(name, block[i], kind, table.decimal)
-        ):
+        if roles[i] == "channel" or _is_signal(name, roles[i], block[i], kind, table.decimal):
             roles[i] = _content(block[i], table.decimal)
         if roles[i] in ("text", "time"):
             _refuse_units_in_cells(name, block[i])
@@ -55,7 +60,35 @@ def assign_roles(table: Table, block: Block, kind: Kind, options: ReadOptions) -
                 and cells.count_up(cells.floats(block[i][:50], table.decimal))
             ):
                 roles[i] = "identifier"
+            elif kind == "snapshot" and not units[i] and _is_switch(cells.floats(block[i], table.decimal)):
+                roles[i] = "flag"
     return roles
+
+
+def checked_numbers(
+    table: Table, block: Block, roles: list[str], positions: list[int], long: bool = False
+) -> Block:
+    """The numbers of some columns, NaN where a column of quality says that a value is bad.
+
+    That column follows its channel and is named after it, unless every channel has one or the table is `long`.
+    """
+    columns = [cells.numbers(block[i], table.decimal) for i in positions]
+    names, _ = table.columns()
+    for at in (i for i, role in enumerate(roles) if role == "quality"):
+        each = roles.count("quality") == roles.count("channel") and "status" not in names[at].lower()
+        for place, i in enumerate(positions):
+            if long or (i + 1 == at and (each or names[at].startswith(names[i]))):
+                columns[place] = np.where(_is_bad(block[at]), np.nan, columns[place])
+    return columns
+
+
+def _is_bad(quality: NDArray[Any]) -> NDArray[np.bool_]:
+    texts = list(map(cells.as_text, quality.tolist()))
+    distinct = set(texts)
+    # Codes differ between systems: 0 is good in some. Where 192 occurs they are OPC's, and less is bad.
+    codes = "192" in distinct
+    bad = {text for text in distinct if _BAD.search(text) or (codes and text.isdecimal() and int(text) < 192)}
+    return np.array([text in bad for text in texts], bool)
 
 
 def counter_column(table: Table, block: Block, roles: list[str]) -> int | None:
@@ -71,9 +104,14 @@ def counter_column(table: Table, block: Block, roles: list[str]) -> int | None:
     return None
 
 
-def _is_signal(name: str, column: NDArray[Any], kind: Kind, decimal: str) -> bool:
-    """Whether a column called "pump" or "motor" holds a sensor's readings there, not the machine's number."""
-    if not names_units(name):
+def _is_switch(values: NDArray[np.floating]) -> bool:
+    known = values[np.isfinite(values)]
+    return len(known) >= 20 and (known.min(), known.max()) == (0, 1) and cells.are_whole(known)
+
+
+def _is_signal(name: str, role: str, column: NDArray[Any], kind: Kind, decimal: str) -> bool:
+    """Whether a column called "pump" or "state" holds a sensor's readings there, not a number or a code."""
+    if role not in ("flag", "quality") and not (role == "identifier" and names_units(name)):
         return False
     values = cells.floats(column[:_SAMPLE], decimal)
     values = values[np.isfinite(values)]
@@ -110,7 +148,9 @@ def _content(column: NDArray[Any], decimal: str) -> str:
     filled = cells.filled(column)
     if not filled:
         return "empty"
-    if 2 * sum(cells.number(cell, decimal) is not None for cell in filled) >= len(filled):
+    numbers = [cell for cell in filled if cells.number(cell, decimal) is not None]
+    # A sensor that was out for most of the time has many different numbers, and few different words.
+    if 2 * len(numbers) >= len(filled) or len(set(numbers)) > 3 * (len(set(filled)) - len(set(numbers))):
         return "channel"
     return "time" if 2 * sum(map(times.is_time, filled)) > len(filled) else "text"
 

@@ -1,8 +1,9 @@
 """What each format's reader hands over: named columns that arrive in blocks, so that memory stays bounded."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ class Table:
     started: np.datetime64 | None = None
     decimal: str = "."
     rpm: float | None = None
+    gaps: Sequence[int] = ()
+    """The rows at which a new capture begins."""
     only_channels: bool = False
     """The format has no place for a time or an index column, so a ramp is a signal."""
     skipped: list[str] = field(default_factory=list)
@@ -46,6 +49,10 @@ class Table:
 
     def columns(self) -> tuple[list[str], list[str | None]]:
         """Each column's name and unit. No two names are equal."""
+        return self._columns
+
+    @cached_property
+    def _columns(self) -> tuple[list[str], list[str | None]]:
         limits.check(len(self.headings), limits.COLUMNS, "columns")
         names: dict[str, str] = {}
         units = []
@@ -74,6 +81,8 @@ class Trace:
     group: str = ""
     """The struct or group that holds it, with its separator."""
     rpm: float | None = None
+    gaps: Sequence[int] = ()
+    """The samples at which a new capture begins."""
 
     @property
     def path(self) -> str:
@@ -97,6 +106,7 @@ def table_of(
             "it holds no numbers to read" + (f" ({'; '.join(skipped[:3])})" if skipped else "")
         )
     limits.check(len(traces), limits.COLUMNS, "columns or arrays")
+    traces = _joined(traces)
     channels = [
         trace
         for trace in traces
@@ -125,9 +135,43 @@ def table_of(
     uses = Counter(trace.name for trace in kept)
     names = [t.path if t in channels and (uses[t.name] > 1 or options.channels) else t.name for t in kept]
     units = [trace.unit for trace in kept]
+    notice = [
+        f"it holds {len(lead.gaps) + 1} captures, which count as one recording at the time of the first"
+    ]
     return Table(
-        names, blocks(), units, rate, lead.started, rpm=lead.rpm, skipped=skipped, findings=list(findings)
+        names,
+        blocks(),
+        units,
+        rate,
+        lead.started,
+        rpm=lead.rpm,
+        gaps=lead.gaps,
+        skipped=skipped,
+        findings=[*dict.fromkeys(findings), *(notice if lead.gaps else ())],
     )
+
+
+def _joined(traces: Sequence[Trace]) -> list[Trace]:
+    """Traces of one name that were taken one after another are one channel, not several."""
+    by_name = defaultdict(list)
+    for trace in traces:
+        timed = trace.started is not None and trace.sample_rate_hz
+        by_name[(trace.name, trace.unit, trace.sample_rate_hz) if timed else trace].append(trace)
+    return [one for alike in by_name.values() for one in (_in_turn(alike) if alike[1:] else alike)]
+
+
+def _in_turn(traces: list[Trace]) -> list[Trace]:
+    starts = np.array([trace.started for trace in traces], "M8[us]")
+    parts = [traces[i] for i in np.argsort(starts)]
+    lengths = np.array([len(part.values) for part in parts])
+    missed = np.diff(np.sort(starts)) / np.timedelta64(1, "s") * parts[0].sample_rate_hz - lengths[:-1]
+    if (missed < -1).any():
+        return traces
+    limits.check(int(lengths.sum()), limits.VALUES, "values")
+    firsts = np.cumsum(lengths) - lengths
+    gaps = [int(first + gap) for first, part in zip(firsts, parts, strict=True) for gap in part.gaps]
+    values = np.concatenate([part.values[:] for part in parts])
+    return [replace(parts[0], values=values, gaps=sorted(gaps + firsts[1:][missed > 1].tolist()))]
 
 
 def _padded(values: NDArray[Any], rows: int) -> NDArray[Any]:

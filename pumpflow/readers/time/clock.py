@@ -18,27 +18,28 @@ _VALUE = (
 )
 _RATE = re.compile(
     r"(?<![a-z])(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|scan ?rate|abtastrate|fs(?= ?=)"
-    rf"|^\W*(?:fs|sr|rate)){_VALUE}",
+    rf"|^\W*(?:fs|sr|srate|(?P<bare>rate))){_VALUE}",
     re.IGNORECASE,
 )
 _STEP = re.compile(
     r"(?<![a-z])(?:sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?step|delta[ _]?[tx]"
-    rf"|^\W*(?:x?increment|dt|interval)){_VALUE}",
+    rf"|^\W*(?:x?increment|dt|(?P<bare>interval))){_VALUE}",
     re.IGNORECASE,
 )
 _HERTZ = re.compile(r"([km]?)(?:hz|sa?/s|sps|samples?(?:/s(?:ec(?:ond)?)?)?)|", re.IGNORECASE)
 
 
-def stated_rate(notes: Iterable[str]) -> float | None:
-    """The rate in lines such as "Sample rate: 25.6 kHz" or "dt (ms) = 0.5"."""
+def stated_rates(notes: Iterable[str]) -> dict[float, bool]:
+    """The rates in lines such as "fs = 25.6 kHz" or "dt (ms) = 0.5", and whether each is plainly of samples."""
+    rates: dict[float, bool] = {}
     for note in notes:
         for pattern, rate_of in ((_RATE, _from_rate), (_STEP, _from_step)):
             if match := pattern.search(note[:300]):
                 after = match["after"] or ""  # its unit, or the line's next item
                 unit = match["before"] or (after if is_unit(after) or _HERTZ.fullmatch(after) else "")
                 if rate := rate_of(match["value"].rstrip(",."), unit):
-                    return rate
-    return None
+                    rates[rate] = rates.get(rate, False) or not match["bare"]
+    return rates
 
 
 def _from_rate(text: str, unit: str) -> float | None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers.tabular import cells
-from pumpflow.readers.tabular.columns import is_time_column, listed, words
+from pumpflow.readers.tabular.columns import listed, role_by_setting, words
 from pumpflow.readers.tabular.table import Block, Table
 from pumpflow.readers.time import moments, times
 from pumpflow.readers.time.moments import DAY_S, Moments
@@ -20,6 +20,7 @@ from pumpflow.settings.reading import ReadOptions
 
 _SAMPLE_NUMBER = re.compile(r"(?:sample|scan|seq|sequence|x)s?(?: ?(?:no|nr|number|index|#))?")
 _ELAPSED = re.compile(r"elapsed|\brel|sec|milli|micro")
+_LOGGING_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 _CLOCK_PARTS = {
     "year": "years?|yr|yyyy|jahr",
     "month": "months?|mon?|monat",
@@ -175,7 +176,7 @@ def time_column(
     """The column that says most about each row's time; failing that, one that numbers the samples."""
     names, units = table.columns()
     found = [i for i, role in enumerate(roles) if role == "time"]
-    chosen = [i for i in found if is_time_column(names[i], options)]
+    chosen = [i for i in found if role_by_setting(names[i], options)]
     parts = {} if chosen or len(found) < 3 else clock_parts(table, block)
     found = [i for i in chosen or found if i not in parts.values()]
     spelled = {i: _spelling(block[i]) for i in found}
@@ -264,5 +265,7 @@ def _are_days(column: TimeColumn, block: Block, usual: float, kind: Kind) -> boo
     next_year = np.datetime64("today") + np.timedelta64(366, "D")
     if moments.of_numbers(np.array([usual]), DAY_S, column.options)[0] > next_year:
         return False
-    # Read as seconds, the steps of a waveform would mean a rate of megahertz.
-    return step < 5e-7 or (kind == "snapshot" and step <= 31 and not _ELAPSED.search(words(column.name)))
+    # Read as seconds, these steps would mean a rate of megahertz, or an odd one such as 1,440 Hz.
+    if step < 5e-7 or any(abs(step * DAY_S / logged - 1) < 0.002 for logged in _LOGGING_STEPS_S):
+        return True
+    return kind == "snapshot" and step <= 31 and not _ELAPSED.search(words(column.name))

@@ -136,9 +136,14 @@ def _last_known(unknown: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.maximum.accumulate(np.where(unknown, 0, np.arange(len(unknown))))
 
 
-def filled_in(moments: Moments, options: ReadOptions) -> Moments:
+def filled_in(moments: Moments, name: str, options: ReadOptions, findings: list[str]) -> Moments:
     """A log's times, with one for each row that has none, so that every row keeps its place in the order."""
-    blank = np.isnat(moments)
+    if not (blank := np.isnat(moments)).any():
+        return moments
+    findings.append(
+        f"{name} is blank or unreadable in {blank.sum():,} of {len(moments):,} rows, "
+        "which take their times from the rows beside them"
+    )
     rows, dated = np.arange(len(moments)), np.flatnonzero(~blank)
     micros = (moments[dated] - moments[dated[0]]).astype(np.int64)
     steps = np.diff(micros)
