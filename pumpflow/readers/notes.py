@@ -5,6 +5,7 @@ A note is a line of a preamble, or a scalar or a property with its name, such as
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -77,6 +78,7 @@ def rpm_per(unit: str | None) -> float | None:
     return _IN_RPM.get(unit and unit.lower())
 
 
+@lru_cache(maxsize=8192)
 def is_speed_column(name: str, unit: str | None) -> bool:
     return unit == "rpm" or (bool(_SPEED_COLUMN.fullmatch(words(name))) and rpm_per(unit) is not None)
 

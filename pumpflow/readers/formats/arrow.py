@@ -26,7 +26,8 @@ def to_numpy(column: pa.Array | pa.ChunkedArray, options: ReadOptions) -> NDArra
         return _view(column, f"{letter}{kind.byte_width}", np.nan)
     if pa.types.is_nested(kind):
         return np.full(len(column), "a list", dtype=object)
-    return np.array(list(map(as_text, column.to_pylist())), dtype=object)
+    plain = pa.types.is_string(kind) and not column.null_count
+    return np.array(list(map(str.strip if plain else as_text, column.to_pylist())), dtype=object)
 
 
 def _view(column: pa.Array, dtype: str, missing: Any) -> NDArray[Any]:

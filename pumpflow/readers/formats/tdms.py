@@ -9,7 +9,6 @@ from typing import Any, BinaryIO
 import numpy as np
 from nptdms import TdmsChannel, TdmsFile
 from nptdms.log import log_manager
-from nptdms.reader import TdmsReader
 from nptdms.timestamp import TdmsTimestamp
 
 from pumpflow.readers.notes import stated_rate, stated_rpm
@@ -19,13 +18,14 @@ from pumpflow.readers.units import in_seconds
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
+_EARLIEST, _LATEST = np.datetime64("1971", "us"), np.datetime64("2200", "us")
+
 log_manager.set_level(logging.ERROR)  # its warning of a half-written file becomes a finding
 
 
 def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
-    tdms = TdmsFile.open(file)
+    tdms = _File(file, read_metadata_only=True, keep_open=True)
     channels = [(group, channel) for group in tdms.groups() for channel in group.channels()]
-    starts = _Starts(file).found if any("wf_start_time" in c.properties for _, c in channels) else {}
     traces, skipped, findings = [], [], []
     if tdms.file_status.incomplete_final_segment:
         findings.append("it is truncated: its last segment is incomplete")
@@ -38,41 +38,43 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
             skipped.append(f"{name}: a spectrum, not a time record")
         else:
             levels = [
-                [f"{key} {value}" for key, value in part.properties.items()]
+                [f"{key} {value}" for key, value in part.properties.items() if not key.startswith("wf_")]
                 for part in (channel, group, tdms)
+                if part.properties
             ]
             unit = channel.properties.get("unit_string") or channel.properties.get("NI_UnitDescription")
             rate = _rate(channel) or next(
                 filter(None, (stated_rate(n, options, findings) for n in levels)), None
             )
             rpm = next(filter(None, map(stated_rpm, levels)), None)
-            captures = starts.get(channel.path, [])
+            captures = tdms.starts[channel.path]
             started = captures[0][1] if captures else None
             gaps = [at for at in _gaps(captures, rate) if at < len(channel)] if rate else []
             traces.append(Trace(channel.name, channel, unit, rate, started, f"{group.name}/", rpm, gaps))
     return table_of(traces, options, skipped, findings)
 
 
-class _Starts(TdmsReader):
-    """Each start time that a channel was given, with the sample that it belongs to.
+class _File(TdmsFile):
+    """A TDMS file that knows each start time that a channel was given, with the sample that it belongs to.
 
     npTDMS keeps only a property's last value, so this listens in while its reader goes through the segments.
     """
 
-    def __init__(self, file: BinaryIO) -> None:
-        file.seek(0)
-        super().__init__(file)
-        self.found: dict[str, list[tuple[int, np.datetime64]]] = defaultdict(list)
-        self.before: dict[str, int] = {}
-        self.read_metadata()
+    def _read_file(self, reader: Any, *options: Any) -> None:
+        self.starts: dict[str, list[tuple[int, np.datetime64]]] = defaultdict(list)
+        update, seen, before = reader._update_object_properties, reader.object_metadata, dict[str, int]()
 
-    def _update_object_properties(self, changes: Mapping[str, Any] | None, *more: Any) -> None:
-        super()._update_object_properties(changes, *more)
-        for path in changes or ():
-            start, found = _started(self.object_metadata[path].properties), self.found[path]
-            if start is not None and (not found or found[-1][1] != start):
-                found.append((self.before.get(path, 0), start))
-        self.before = {path: seen.num_values for path, seen in self.object_metadata.items()}
+        def listen(changes: Mapping[str, Any] | None, *more: Any) -> None:
+            update(changes, *more)
+            for path in changes or ():
+                start, found = _started(seen[path].properties), self.starts[path]
+                if start is not None and (not found or found[-1][1] != start):
+                    found.append((before.get(path, 0), start))
+            for path, so_far in seen.items():
+                before[path] = so_far.num_values
+
+        reader._update_object_properties = listen
+        super()._read_file(reader, *options)
 
 
 def _gaps(captures: list[tuple[int, np.datetime64]], rate: float) -> list[int]:
@@ -100,6 +102,6 @@ def _started(properties: Mapping[str, Any]) -> np.datetime64 | None:
     start = properties.get("wf_start_time")
     start = start.as_datetime64() if isinstance(start, TdmsTimestamp) else start
     # A time that was never set is LabVIEW's zero, in 1904.
-    if not isinstance(start, np.datetime64) or not np.datetime64("1971") < start < np.datetime64("2200"):
+    if not isinstance(start, np.datetime64) or not _EARLIEST < start < _LATEST:
         return None
     return start + np.timedelta64(round(properties.get("wf_start_offset", 0) * 1e6), "us")

@@ -20,7 +20,7 @@ from pumpflow.readers.formats.arrow import to_numpy
 from pumpflow.readers.tabular import cells, grid
 from pumpflow.readers.tabular.body import body_block
 from pumpflow.readers.tabular.columns import role_of, split_unit
-from pumpflow.readers.tabular.head import Head, find_head
+from pumpflow.readers.tabular.head import WHOLE_ROW, Head, find_head
 from pumpflow.readers.tabular.table import Block, Table
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
@@ -46,6 +46,7 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
         raise RecordingError("it is not text; if it is, set encoding")
     # Enough lines that their later half lies below the longest preamble.
     lines = first[:_HEAD_BYTES].splitlines(keepends=True)[: 3 * limits.PREAMBLE_LINES]
+    limits.check(max(map(len, lines), default=0), limits.LINE_BYTES, "bytes or more in one line")
     sample = _sample(lines)
     if not sample:
         raise RecordingError("it is empty")
@@ -54,15 +55,15 @@ def read(file: BinaryIO, kind: Kind, options: ReadOptions) -> Table:
     head = find_head(
         rows, [split(line, delimiter) for line in sample], options.header_line, spaced=delimiter == " "
     )
-    body = lines[head.body :]
+    body, start = lines[head.body :], sum(map(len, lines[: head.body]))
     decimal: str = options.decimal or "."
-    if options.decimal is None and (delimiter != "," or b'"' in first) and b"," in first:
+    if options.decimal is None and (delimiter != "," or first.find(b'"', start) >= 0) and b"," in first:
         body_cells = (cell for line in body for cell in split(_line(line), delimiter)[head.span])
         decimal = cells.decimal_mark(body_cells, usual="," if delimiter == ";" else None)
     findings: list[str] = []
     parser = _Parser(head, delimiter, decimal, split(_line(body[0]), delimiter), options, findings)
 
-    blocks = _parse_all(parser, first[sum(map(len, lines[: head.body])) :], chunks)
+    blocks = _parse_all(parser, first[start:], chunks)
     return head.table(blocks, options, decimal, findings)
 
 
@@ -116,7 +117,6 @@ def _sample(lines: list[bytes]) -> list[str]:
 
 
 def _line(line: bytes) -> str:
-    limits.check(len(line), limits.LINE_BYTES, "bytes or more in one line")
     return line.decode(errors="replace").rstrip("\r\n")
 
 
@@ -200,7 +200,9 @@ class _Parser:
         try:
             return self._regular(chunk)
         except pa.ArrowInvalid:
-            rows = [row[self.head.span] for row in self._rows(chunk)]
+            rows = self._rows(chunk)
+        if self.head.span != WHOLE_ROW:
+            rows = [row[self.head.span] for row in rows]
         if last and rows and not chunk.endswith((b"\n", b"\r")) and self._is_partial(rows[-1]):
             self.findings.append("it is truncated: the last row is incomplete")
             rows[-1] = ["nan"] * self.width

@@ -17,16 +17,22 @@ _FOOTER_ROWS = 50
 def body_block(rows: Iterable[Row], head: Head, findings: list[str], last: bool) -> Block:
     """Rows as columns of text, without empty rows, comments, a repeated head and, if `last`, a footer."""
     width, shape = len(head.headings), head.shape
-    repeated = {tuple(row) for row in (*head.above, head.headings) if not shape.starts_with_value(row)}
-    repeated |= {tuple(grid.trimmed(head.headings))}
+    repeated = [
+        row for row in (*head.above, grid.trimmed(head.headings)) if row and not shape.starts_with_value(row)
+    ]
     kept: list[Row] = []
     headers, after_blank = [], False
     for row in map(grid.trimmed, rows):
-        if row and not (grid.is_comment(row) and not shape.tally(row)[0]) and tuple(row) not in repeated:
-            if len(row) >= width and row[-1][0].isalpha() and _is_new_header(row, after_blank, head):
-                headers.append(len(kept))
+        if not row:
+            after_blank = True
+        elif row[0][:1].isdigit() and row != head.headings:  # nearly every reading
+            after_blank = False
             kept.append(row)
-        after_blank = not row or (after_blank and len(row) == 1)  # a title may stand above a header
+        else:
+            if row not in repeated and not (grid.is_comment(row) and not shape.tally(row)[0]):
+                headers += [len(kept)] * _is_new_header(row, after_blank, head)
+                kept.append(row)
+            after_blank = after_blank and len(row) == 1  # a title may stand above a header
     if headers:
         names = listed(kept[headers[0]])
         below = len(kept) - headers[0] - 1
@@ -53,7 +59,9 @@ def body_block(rows: Iterable[Row], head: Head, findings: list[str], last: bool)
 
 def _is_new_header(row: Row, after_blank: bool, head: Head) -> bool:
     """Whether a row names other columns than the header does, or the same ones in another order."""
-    if len(row) < 2 or not (after_blank or set(row) == set(head.headings)):
+    if len(row) < max(len(head.headings), 2) or not (
+        after_blank or (row[0] in head.headings and set(row) == set(head.headings))
+    ):
         return False
     return len(set(row)) == len(row) and not head.shape.tally(row)[0] and head.shape.is_header(row)
 

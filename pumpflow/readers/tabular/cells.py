@@ -43,7 +43,7 @@ _DIGIT = re.compile(r"\d")
 
 def number(cell: str, decimal: str = ".") -> float | None:
     """The number in a cell, or None. `decimal` settles what 1,234 and 1.234 mean."""
-    if "_" in cell:  # Python would read 1_000
+    if "_" in cell or ":" in cell:  # Python would read 1_000, and a time of day is no number
         return None
     if decimal == "." or "." not in cell:
         try:
@@ -64,6 +64,8 @@ def number(cell: str, decimal: str = ".") -> float | None:
 
 def is_value(cell: str) -> bool:
     """Whether a cell holds a number or a time, as the cells of a table's body do."""
+    if cell.isalpha() and cell.lower() not in ("nan", "inf", "infinity"):
+        return False  # most headings, for which the tries below would cost an exception each
     if number(cell) is not None:
         return True
     return bool(_DIGIT.search(cell)) and (number(cell, ",") is not None or times.is_time(cell))
@@ -151,6 +153,6 @@ def tidy_label(text: str) -> str:
 
 
 def labels(column: NDArray[Any]) -> NDArray[np.object_]:
-    cells = list(map(as_text, column.tolist()))
-    tidied = {cell: tidy_label(cell) for cell in set(cells)}
+    cells = column.tolist()
+    tidied = {cell: tidy_label(as_text(cell)) for cell in set(cells)}
     return np.array([tidied[cell] for cell in cells], dtype=object)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers import limits
@@ -23,6 +24,8 @@ _ABOUT_COLUMNS = re.compile(
     re.IGNORECASE,
 )
 _ASSIGNMENT = re.compile(r"(?<!Unnamed)[:=]\s*[-+.\d]")
+_TIME_MARK = re.compile(r"[:/年]|\d-\d|[a-z]{3}\W*\d|\.\d\d?\.", re.IGNORECASE)
+"""Tells a time from a number."""
 _NO_SETTINGS = ReadOptions()
 
 
@@ -55,15 +58,13 @@ class Shape:
     def is_header(self, row: Row) -> bool:
         if numbers_columns(row):
             return True
-        if len(row) <= max(self.measured[-1], 1) and _ASSIGNMENT.search(" ".join(row)):
-            return False  # a note, such as "Sample rate: 1000"
         values, text = self.tally(row)
-        if (
-            values >= text
-            or self.is_dated(row)
-            or 2 * sum(bool(_ASSIGNMENT.search(c)) for c in row) > len(row)
-        ):
+        if values >= text or (values and self.is_dated(row)):
             return False
+        if _ASSIGNMENT.search(" ".join(row)):  # a note, such as "Sample rate: 1000"
+            notes = sum(bool(_ASSIGNMENT.search(cell)) for cell in row)
+            if len(row) <= max(self.measured[-1], 1) or 2 * notes > len(row):
+                return False
         return len(row) > 1 or self.measured == [0]
 
     def is_units(self, row: Row) -> bool:
@@ -92,8 +93,8 @@ def shape_of(sample: list[Row], spaced: bool) -> Shape:
         raise RecordingError(NO_TABLE)  # prose with a number here and there
     counts = Counter(i for _, values in found for i in values if i < width)
     measured = sorted(i for i, count in counts.items() if 2 * count >= len(found)) or sorted(counts) or [0]
-    last = {i: row[i] for row, values in found for i in values}
-    return Shape(width, measured, [i for i in measured if cells.number(last.get(i, "0"), ",") is None])
+    examples = {i: row[i] for row, values in found for i in values}
+    return Shape(width, measured, [i for i in measured if _TIME_MARK.search(examples.get(i, ""))])
 
 
 def probes(count: int) -> list[int]:
@@ -123,6 +124,7 @@ def is_about_columns(first_cell: str) -> bool:
     return bool(_ABOUT_COLUMNS.fullmatch(first_cell))
 
 
+@lru_cache(maxsize=8192)
 def is_time_heading(heading: str) -> bool:
     return heading == "t" or role_of(split_unit(heading)[0], _NO_SETTINGS) == "time"
 
@@ -133,6 +135,8 @@ def numbers_columns(row: Row) -> bool:
     def counts_from(start: int, numbers: Row) -> bool:
         return bool(numbers) and all(cell == str(i) for i, cell in enumerate(numbers, start))
 
-    if len(row) < 2 or cells.is_value(row[0]):
-        return len(row) > 1 and counts_from(0, row)
+    if len(row) < 2 or row[1] not in ("0", "1"):
+        return False
+    if cells.is_value(row[0]):
+        return counts_from(0, row)
     return counts_from(0, row[1:]) or (len(row) > 2 and counts_from(1, row[1:]))

@@ -20,7 +20,7 @@ _SMALL_TABLE = 24
 """The most rows of a table of settings that stands above or beside the real one."""
 _UNDER_HEADER = 12
 """The most rows of units, settings and notes between a header and its body."""
-_WHOLE_ROW = slice(None)
+WHOLE_ROW = slice(None)
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def find_head(rows: Iterable[Row], sample: list[Row], header_line: int | None, s
     top, sample = list(islice(source, _SMALL_TABLE)), list(map(grid.trimmed, sample))
     shape = grid.shape_of(sample, spaced)
     span, beside = _span(top, sample, shape), []
-    if span != _WHOLE_ROW:
+    if span != WHOLE_ROW:
         top += source
         beside = [side for row in top if any(side := row[: span.start] + row[span.stop :])]
         top = [grid.trimmed(row[span]) for row in top]
@@ -108,7 +108,7 @@ def _span(top: list[Row], sample: list[Row], shape: Shape) -> slice:
     on_left = left > 1 and is_empty(left - 1) and any(any(row[:left]) for row in top if len(row) > left)
     on_right = max(map(len, top)) > shape.width and is_empty(shape.width)
     if not (on_left or on_right):
-        return _WHOLE_ROW
+        return WHOLE_ROW
     return slice(left if on_left else 0, shape.width if on_right else limits.COLUMNS)
 
 
@@ -134,6 +134,8 @@ def _starts_body(row: Row, previous: Row, below: list[Row], shape: Shape) -> boo
     if not row or grid.is_comment(row):
         return False
     values, text = shape.tally(row)
+    if text and not values:
+        return False
     is_named = row[0][:1].isalpha() and not shape.is_dated(row)
     line = [" ".join(row)]
     if is_named and (grid.is_about_columns(row[0]) or stated_rates(line) or notes.stated_rpm(line)):
@@ -141,7 +143,7 @@ def _starts_body(row: Row, previous: Row, below: list[Row], shape: Shape) -> boo
     following = list(islice(filter(None, below), 3))
     under_header = len(previous) >= shape.width and shape.is_header(previous)
     if not values:
-        return under_header and not text and not shape.is_units(row) and not grid.is_rule(row)
+        return under_header and not shape.is_units(row) and not grid.is_rule(row)
     if following and not under_header and grid.numbers_columns(row):
         whole = all(cell.lstrip("-").isdigit() or not cells.is_value(cell) for cell in following[0][1:])
         return whole and row[0].isdigit()
@@ -160,9 +162,10 @@ def _starts_body(row: Row, previous: Row, below: list[Row], shape: Shape) -> boo
 def _small_table(above: list[Row], below: list[Row], shape: Shape) -> int:
     """If the numbers that end `above` are only a small table over the real one, the rows to its header."""
     first = shape.measured[0]
-    for distance, (previous, row) in enumerate(pairwise([above[-1], *below]), 1):
-        if not shape.is_full(row) or row[first][:1].isdigit() or row in above:
+    for distance, row in enumerate(below, 1):
+        if len(row) <= first or row[first][:1].isdigit() or not shape.is_full(row) or row in above:
             continue
+        previous = below[distance - 2] if distance > 1 else above[-1]
         is_apart = len(previous) != len(row) or any(map(grid.is_time_heading, row))
         longer = len(below) == _SMALL_TABLE - 1 or 2 * distance < len(below)
         if longer and not shape.starts_with_value(row) and is_apart and shape.is_header(row):

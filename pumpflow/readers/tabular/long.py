@@ -43,6 +43,8 @@ def widened(
     table: Table, first: Block, roles: list[str], time: TimeColumn | None, kind: Kind, options: ReadOptions
 ) -> Table | None:
     """The table with one time for each row and a column for each sensor; None if it has that form already."""
+    if table.only_channels:
+        return None
     if stacked := _stacked(table, first, roles, kind, options):
         first, roles = stacked.first_block(), ["tag", "time", "value", "text"]
         time = time_column(stacked, first, roles, kind, options.model_copy(update={"time_column": None}))

@@ -73,8 +73,8 @@ def checked_numbers(
     That column follows its channel and is named after it, unless every channel has one or the table is `long`.
     """
     columns = [cells.numbers(block[i], table.decimal) for i in positions]
-    names, _ = table.columns()
     for at in (i for i, role in enumerate(roles) if role == "quality"):
+        names, _ = table.columns()
         each = roles.count("quality") == roles.count("channel") and "status" not in names[at].lower()
         for place, i in enumerate(positions):
             if long or (i + 1 == at and (each or names[at].startswith(names[i]))):
@@ -105,6 +105,8 @@ def counter_column(table: Table, block: Block, roles: list[str]) -> int | None:
 
 
 def _is_switch(values: NDArray[np.floating]) -> bool:
+    if values[0] not in (0, 1) and not np.isnan(values[0]):
+        return False
     known = values[np.isfinite(values)]
     return len(known) >= 20 and (known.min(), known.max()) == (0, 1) and cells.are_whole(known)
 

@@ -1,8 +1,11 @@
 """Find the columns that hold a table's time, and read them as seconds or as UTC."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -135,17 +138,17 @@ def _numbers(column: NDArray[Any], decimal: str) -> NDArray[np.floating]:
     return seconds + DAY_S * np.cumsum(np.diff(seconds, prepend=0) < -0.9 * DAY_S)
 
 
+@lru_cache(maxsize=8192)
+def _part_called(heading: str) -> str | None:
+    return next((part for part, name in _CLOCK_PARTS.items() if re.fullmatch(name, words(heading))), None)
+
+
 def clock_parts(table: Table, block: Block) -> dict[str, int]:
     """The columns of a time that is spread over several: year, month and day, or hour, minute and second."""
     if len(block) < 4:
         return {}
     if any(table.headings):
-        found = {
-            part: i
-            for i, heading in enumerate(table.headings)
-            for part, spelling in _CLOCK_PARTS.items()
-            if re.fullmatch(spelling, words(heading))
-        }
+        found = {part: i for i, heading in enumerate(table.headings) if (part := _part_called(heading))}
         has_date = {"year", "month", "day"} <= found.keys()
         has_clock = {"hour", "minute"} <= found.keys() and (has_date or "second" in found)
         parts = {p: i for p, i in found.items() if (has_clock if p in _PART_SECONDS else has_date)}
@@ -241,11 +244,11 @@ def _sample_number(
 def _with_epoch(column: TimeColumn, block: Block, kind: Kind) -> TimeColumn:
     """A column of numbers, with its start if they are Unix times or a spreadsheet's day numbers."""
     values = column.elapsed(block)
-    values = values[:: len(values) // 1000 + 1] if np.isfinite(values[0]) else values
-    values = values[np.isfinite(values)]
-    if not len(values):
+    values = values[np.isfinite(values)] if np.isnan(values[0]) else values
+    some = [value for value in values[:: len(values) // 16 + 1].tolist() if math.isfinite(value)]
+    if not some:
         return column
-    usual = float(np.median(values))
+    usual = median_high(some)
     sizes = [column.seconds] if column.seconds else [1.0, 1e-3, 1e-6, 1e-9]
     seconds = next((size for size in sizes if 6e8 < usual * size < 3e9), None)
     if column.seconds in (None, DAY_S) and 32_500 < usual < 60_000 and _are_days(column, block, usual, kind):
