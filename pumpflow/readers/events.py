@@ -77,4 +77,5 @@ def _event(row: Row, options: ReadOptions) -> Event:
     if not when or times.seconds_of_day(when) is not None:  # the date may have a column of its own
         when = f"{row.get('date')} {when}".strip()
     time = times.parse_time(when, options)
-    return Event(row.number, unit, time, kind, row.get("note"), row.get("point"), times.is_whole_day(when))
+    point = row.get("point").rstrip(". ")
+    return Event(row.number, unit, time, kind, row.get("note"), point, times.is_whole_day(when))

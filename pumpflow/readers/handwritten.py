@@ -2,8 +2,10 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -63,9 +65,20 @@ def read_rows(path: Path, form: Form, options: ReadOptions) -> tuple[list[Row], 
     if not text.strip():
         return [], options
     lines = io.StringIO(text, newline=None).readlines()
-    rows = list(_rows(lines, form, *_header(path, lines, form)))
+    rows = [_with_dates(row, form) for row in _rows(lines, form, *_header(path, lines, form))]
     order = options.date_order or times.order_shown_by({row.get(c) for row in rows for c in form.dated})
     return rows, options.model_copy(update={"date_order": order})
+
+
+def _with_dates(row: Row, form: Form) -> Row:
+    """A row with a date in place of each day number, which a spreadsheet saves for a cell with no format."""
+    dates = {}
+    for column in form.dated:
+        if re.fullmatch(r"[3-5]\d{4}(?:[.,]\d+)?", text := row.get(column)):
+            days = float(text.replace(",", "."))
+            moment = datetime(1899, 12, 30) + timedelta(seconds=round(days * 86400))
+            dates[column] = str(moment if days % 1 else moment.date())
+    return replace(row, cells={**row.cells, **dates}) if dates else row
 
 
 def _rows(lines: list[str], form: Form, at: int, delimiter: str, header: list[str]) -> Iterator[Row]:

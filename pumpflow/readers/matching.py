@@ -66,7 +66,7 @@ class Names:
 
 def fold(name: str) -> str:
     """What two spellings of a name share when they differ only in case and spacing."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _as_path(pattern: str) -> str:

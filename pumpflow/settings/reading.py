@@ -12,7 +12,7 @@ class ReadOptions(Settings):
     """What files do not say about themselves. These are keys of a fleet's table."""
 
     sample_rate_hz: PositiveFloat | None = None
-    """The rate of files that state none."""
+    """The rate of files that state none, or that state several."""
     channels: tuple[str, ...] | dict[str, str | tuple[str, ...]] | None = None
     """The channels to use: names or patterns, or a table from each name to its aliases or patterns."""
     ignore: tuple[str, ...] = ()

@@ -274,3 +274,17 @@ def test_case_tells_milli_from_mega(read_text):
     recording = read_text("a [mPa],b [MPa],c [mpa],d [mW],e [MW]\n1.5,2,3,4,5\n")
     assert recording.measured_in == ("mPa", "MPa", "MPa", "mW", "MW")
     assert conversion("mPa", "MPa") == (pytest.approx(1e-9), 0)
+
+
+@pytest.mark.parametrize("form", ["9,5,{},{}", "9,5,{}"])
+def test_an_unnamed_clock_in_milliseconds_or_seconds(read_text, form):
+    rows = table("", (form.format(*divmod(i, 1000)) for i in range(3500))).partition("\n")[2]
+    recording = read_text(rows)
+    assert (len(recording.channels), recording.sample_rate_hz) == (1, 1000)
+
+
+def test_sensors_may_have_the_names_of_a_clocks_parts_or_of_flags(read_text):
+    content = "H,M,S,Tz,oil quality\n" + "".join(
+        f"{50 + NOISE[i]},3.5,2.5,0.5,{100 - 2 * i}\n" for i in range(30)
+    )
+    assert read_text(content, "snapshot").channels == ("H", "M", "S", "Tz", "oil quality")

@@ -29,6 +29,7 @@ def events_of(tmp_path):
         CLEAN,
         CLEAN.encode("utf-16"),
         CLEAN.replace(",", ";").replace("\n", ";\r\n").encode("cp1252"),
+        CLEAN.replace("2024-03-31", "45382").replace("2024-04-02 14:30", "45384.6041666667"),
         "Maintenance log\n\n" + CLEAN + ",,,\n",
         "Event,Date,Unit,Comment\nOverhauled,31/03/2024,Pümp 1,new seals\nFAILED,02/04/2024 2:30 PM,007\n",
         "unit,date,time,event,note\nPümp 1,31.03.2024,,rebuilt,new seals\n007,02.04.2024,14:30,breakdown\n",

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from pumpflow.errors import RecordingError
 from pumpflow.readers.formats import text
 
 
@@ -31,7 +32,7 @@ def test_a_waveforms_seconds_since_midnight_are_no_day_numbers(read_text):
     assert (days.sample_rate_hz, days.started) == (1000, np.datetime64("2024-03-31"))
 
 
-@pytest.mark.parametrize("blank", ["", "#VALUE!", "soon", "0"])
+@pytest.mark.parametrize("blank", ["", "#VALUE!", "########", "soon", "0"])
 @pytest.mark.parametrize("form", ["2024-03-31 0{}:00:00", "31.03.2024 0{}:00"])
 @pytest.mark.parametrize("direction", [1, -1])
 def test_rows_with_no_time_keep_their_place(read_text, blank, form, direction):
@@ -51,6 +52,10 @@ def test_rows_with_no_time_keep_their_place(read_text, blank, form, direction):
         ("date,time", ["2024-03-31,01:00", "2024-03-31,", "2024-03-31,03:00"], [1, 2, 3]),
         ("date,time", ["2024-03-31 00:00:00,01:00", "2024-03-31 00:00:00,02:00"], [1, 2]),
         ("date,time", ["45382,01:00", "45382,02:00"], [1, 2]),
+        ("date,time", ["45382,0.25", "45382,0.5"], [6, 12]),
+        ("date,hour", ["2024-03-31,6", "2024-03-31,7"], [6, 7]),
+        ("time", ["Sun Mar 31 06:00:00 2024", "Mon Apr  1 06:00:00 UTC 2024"], [6, 30]),
+        ("time,zone", ["2024-03-31 08:00:00,+02:00", "2024-03-31 09:00:00,+02:00"], [6, 7]),
         ("time", ["2024-03-31 06:00", "20:00", "2024-04-01 06:00", "20:00"], [6, 20, 30, 44]),
         ("time", ["2024-03-31 06:00", "45382.5", "2024-04-01 06:00"], [6, 12, 30]),
         ("time", [1711846800, "", 1711854000, 0, 1711861200], [1, 2, 3, 4, 5]),
@@ -87,3 +92,8 @@ def test_a_time_column_with_no_dates_is_a_finding(read_text, cells):
     recording = read_text(log("timestamp", cells), "snapshot")
     assert recording.times is None
     assert recording.findings == ("timestamp holds no dates, so all rows take the time of the file",)
+
+
+def test_an_offset_that_could_be_minutes_or_hours_is_refused(read_text):
+    with pytest.raises(RecordingError, match="'-300' is not an offset from UTC"):
+        read_text(log("time,utc offset", ["2024-03-31 08:00,-300"] * 3), "snapshot")

@@ -240,6 +240,12 @@ def test_a_second_table_is_never_taken_for_more_readings(read_text):
         read_text(CLEAN + "time (s),temp (°C),acc (m/s²)\n" + BODY * 2)
 
 
+def test_a_label_or_a_tag_may_be_a_word_for_a_total(read_text):
+    labelled = read_text("label,a,b\n" + "offset,1.5,2.5\n" * 6, "snapshot")
+    tagged = read_text("tag,time,value\nspeed,2024-03-31,1480\npeak,2024-03-31,2.5\n", "snapshot")
+    assert (labelled.values.shape, tagged.values.tolist()) == ((2, 6), [[1480], [2.5]])
+
+
 def test_readings_below_a_loggers_message_are_kept(read_text):
     recording = read_text(CLEAN + "\nLogger restarted\n0.5,7.5,8.5\n", "snapshot")
     assert recording.values[:, -1].tolist() == [7.5, 8.5]

@@ -22,6 +22,7 @@ from pumpflow.readers.tabular.body import body_block
 from pumpflow.readers.tabular.columns import role_of, split_unit
 from pumpflow.readers.tabular.head import WHOLE_ROW, Head, find_head
 from pumpflow.readers.tabular.table import Block, Table
+from pumpflow.readers.time.times import SIGNED_OFFSET
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
@@ -178,6 +179,7 @@ class _Parser:
         self.roles = [
             role_of(split_unit(name)[0] or f"column {i + 1}", options) for i, name in enumerate(headings)
         ]
+        self.has_offsets = "offset" in self.roles or any(SIGNED_OFFSET.fullmatch(c.strip()) for c in row)
         types = dict.fromkeys(self.names, pa.null())
         for i, (name, cell) in enumerate(zip(self.names[head.span], row[head.span], strict=True)):
             types[name] = self._type(i, cell.strip(), decimal)
@@ -187,7 +189,7 @@ class _Parser:
         if i >= self.width:
             return pa.null()
         # Beside a column of offsets times stay text, which shows whether they state a zone of their own.
-        if "offset" not in self.roles and re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?", cell):
+        if not self.has_offsets and re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-][\d:]+)?", cell):
             return pa.timestamp("ns", "UTC" if re.search(r"[Z+-]", cell[10:]) else None)
         # The unit 007 and the label 01 must stay text.
         is_name = self.roles[i] in ("label", "ignored", "offset") or re.fullmatch(

@@ -1,5 +1,6 @@
 """A table's rows of cells as columns, without what stands between and below its readings."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -68,13 +69,15 @@ def _is_new_header(row: Row, after_blank: bool, head: Head) -> bool:
 
 def _footer(rows: list[Row], shape: Shape) -> int:
     """The position of the first row below the readings: a total, a note, or a line of words above those."""
-    start = len(rows)
+    start, starts = len(rows), Counter(row[0] for row in rows[-2 * _FOOTER_ROWS :])
     for at in range(len(rows) - 1, -1, -1):
         row = rows[at]
         values, text = shape.tally(row)
         is_words = not values and (bool(text) or (len(row) == 1 and 0 not in shape.measured))
         is_named = row[0][:1].isalpha() and 0 in shape.measured and row[0].lower() not in cells.NO_READING
-        if is_words or grid.is_about_columns(row[0]) or (is_named and len(row) <= 2 < len(shape.measured)):
+        # A tag or a label may be called "peak" too, but then it has a time or comes more than once.
+        is_total = grid.is_about_columns(row[0]) and not shape.is_dated(row) and starts[row[0]] == 1
+        if is_words or is_total or (is_named and len(row) <= 2 < len(shape.measured)):
             start = at
         elif shape.is_dated(row) or (shape.is_full(row) and not is_named) or len(rows) - at > _FOOTER_ROWS:
             break

@@ -32,7 +32,7 @@ _UNIT_COLUMN = re.compile(rf"(?:{_MACHINE}){_NUMBER}?")
 _IDENTIFIER = re.compile(
     rf"(?:{_MACHINE}|run|cycle|flight|test|record|row|sample|scan|point|batch|seq|sequence|frame)s?{_NUMBER}?"
     r"|(?:.* )?(?:id|index level \d+|counter|serial(?: no| number)?)|index|idx|no|nr|number|#|unnamed \d+|level 0"
-    r"|test point|aircraft"
+    r"|test point|aircraft|year|month|week|day(?: of (?:year|week))?|doy"
 )
 _ANSWER = re.compile(
     r"class|target|fault(?: code| class| type)?|condition|rul|remaining (?:useful )?life|ttf|time to failure"
@@ -48,7 +48,7 @@ _COUNTER = re.compile(
     rf"(?:.* )?(?:cycles|hours|hrs)(?: since .*)?|(?:(?:time in|flight|engine) )?cycles?{_NUMBER}?|[ct]s[no]"
     r"|(?:run|running|operating) ?time|hour meter|hobbs|betriebsstunden"
 )
-_OFFSET = re.compile(r"(?:utc|gmt|tz|time ?zone) ?(?:offset|ofst|ofs)|time ?zone|tz")
+_OFFSET = re.compile(r"(?:utc|gmt|tz|time ?zone) ?(?:offset|ofst|ofs)")
 _TIME = re.compile(
     r"(?:(?:elapsed|relative|rel|absolute|abs|sample|unix|epoch|utc|local|lcl|start) ?)?"
     r"(?:time|time ?stamp|date|date ?time)(?: utc| local| \d+)?"

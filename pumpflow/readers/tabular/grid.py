@@ -111,7 +111,10 @@ def trimmed(row: Sequence[str]) -> Row:
 
 
 def is_comment(row: Row) -> bool:
-    return row[0].startswith("#") and row[0].lower() not in cells.NO_READING
+    too_narrow = len(row) > 1 and row[0].startswith(
+        "####"
+    )  # a spreadsheet's cell that did not fit its column
+    return row[0].startswith("#") and row[0].lower() not in cells.NO_READING and not too_narrow
 
 
 def is_rule(row: Row) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from statistics import median_low
 
 from pumpflow.errors import RecordingError
 from pumpflow.readers import limits, notes
@@ -100,7 +99,8 @@ def find_head(rows: Iterable[Row], sample: list[Row], header_line: int | None, s
 
 def _span(top: list[Row], sample: list[Row], shape: Shape) -> slice:
     """The table's columns. What an empty column parts from them, and ends near the top, is a note."""
-    left = median_low(next((i for i, cell in enumerate(row) if cell), 0) for row in sample)
+    starts = sorted(next((i for i, cell in enumerate(row) if cell), 0) for row in sample)
+    left = starts[(len(starts) - 1) // 2]
 
     def is_empty(column: int) -> bool:
         return not any(row[column] for row in top if len(row) > column)
@@ -136,12 +136,13 @@ def _starts_body(row: Row, previous: Row, below: list[Row], shape: Shape) -> boo
     values, text = shape.tally(row)
     if text and not values:
         return False
-    is_named = row[0][:1].isalpha() and not shape.is_dated(row)
-    line = [" ".join(row)]
-    if is_named and (grid.is_about_columns(row[0]) or stated_rates(line) or notes.stated_rpm(line)):
-        return False
     following = list(islice(filter(None, below), 3))
     under_header = len(previous) >= shape.width and shape.is_header(previous)
+    # Where the body's rows start with a tag or a label, a first word such as "speed" marks no setting.
+    if row[0][:1].isalpha() and not shape.is_dated(row) and (0 in shape.measured or not under_header):
+        line = [" ".join(row)]
+        if grid.is_about_columns(row[0]) or stated_rates(line) or notes.stated_rpm(line):
+            return False
     if not values:
         return under_header and not shape.is_units(row) and not grid.is_rule(row)
     if following and not under_header and grid.numbers_columns(row):
@@ -190,11 +191,12 @@ def _find_header(above: list[Row], shape: Shape, spaced: bool) -> int:
     if spaced or len(near) < 2 or (shape.width < 3 and len(above[near[0]]) > 1 and not pairs):
         return last  # a title or a setting can have as many cells as such a header has
     found: list[int] = []
+    is_plain = shape.width > 2 or (shape.width == 2 and grid.is_comment(above[near[0]]))
     for at in near:
         row = above[at]
         is_wide = len(row) >= shape.width and shape.is_full(row)
         if is_wide and shape.is_header(row):
-            if at not in pairs.values() and (shape.width > 2 or at in pairs or grid.is_time_heading(row[0])):
+            if at not in pairs.values() and (is_plain or at in pairs or grid.is_time_heading(row[0])):
                 found.append(at)
         elif found or (is_wide and shape.starts_with_value(row)):
             break
@@ -214,7 +216,9 @@ def _find_units(above: list[Row], header: int, shape: Shape) -> int:
         if not grid.is_rule(above[at]) and shape.are_units_of(above[header], above[at]):
             return at
     row = above[header - 1] if header else []
-    fits = len(row) >= shape.width > 2 and shape.is_units(row) and not all(map(in_seconds, row[1:]))
+    # With two columns such a row could be a setting, unless it starts with the unit of the time.
+    wide = len(row) >= shape.width > 2 or (len(row) == shape.width == 2 and bool(in_seconds(row[0])))
+    fits = wide and shape.is_units(row) and not all(map(in_seconds, row[1:]))
     return header - 1 if fits and not grid.is_rule(row) else -1
 
 

@@ -17,12 +17,13 @@ from pumpflow.readers.tabular.columns import (
 )
 from pumpflow.readers.tabular.table import Block, Table
 from pumpflow.readers.time import times
-from pumpflow.readers.time.column import clock_parts
+from pumpflow.readers.time.parts import clock_parts
 from pumpflow.readers.units import in_seconds, is_unit
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 _SAMPLE = 200
+_MOST_CODES = 16
 _MAYBE_AXIS = re.compile(r"[tnik]|ts|x axis|.*\b(?:time|timestamp|zeit)\b.*")
 _BAD = re.compile(
     r"bad|uncertain|questionable|invalid|time ?out|comm\w* ?fail|no data|not connect", re.IGNORECASE
@@ -118,6 +119,8 @@ def _is_signal(name: str, role: str, column: NDArray[Any], kind: Kind, decimal: 
     values = cells.floats(column[:_SAMPLE], decimal)
     values = values[np.isfinite(values)]
     lively = len(np.unique(values)) > 2 and bool(np.mean(np.diff(values) != 0) > 0.5)
+    if role != "identifier" and len(np.unique(values)) > _MOST_CODES:
+        return True
     return not cells.are_whole(values) or (kind == "vibration" and lively)
 
 
@@ -150,6 +153,8 @@ def _content(column: NDArray[Any], decimal: str) -> str:
     filled = cells.filled(column)
     if not filled:
         return "empty"
+    if all(map(times.SIGNED_OFFSET.fullmatch, filled)):
+        return "offset"
     numbers = [cell for cell in filled if cells.number(cell, decimal) is not None]
     # A sensor that was out for most of the time has many different numbers, and few different words.
     if 2 * len(numbers) >= len(filled) or len(set(numbers)) > 3 * (len(set(filled)) - len(set(numbers))):

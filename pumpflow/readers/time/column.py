@@ -4,8 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
-from statistics import median_high
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from pumpflow.readers.tabular.columns import listed, role_by_setting, words
 from pumpflow.readers.tabular.table import Block, Table
 from pumpflow.readers.time import moments, times
 from pumpflow.readers.time.moments import DAY_S, Moments
+from pumpflow.readers.time.parts import PART_SECONDS, clock_parts
 from pumpflow.readers.units import in_seconds
 from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
@@ -24,18 +23,6 @@ from pumpflow.settings.reading import ReadOptions
 _SAMPLE_NUMBER = re.compile(r"(?:sample|scan|seq|sequence|x)s?(?: ?(?:no|nr|number|index|#))?")
 _ELAPSED = re.compile(r"elapsed|\brel|sec|milli|micro")
 _LOGGING_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
-_CLOCK_PARTS = {
-    "year": "years?|yr|yyyy|jahr",
-    "month": "months?|mon?|monat",
-    "day": "days?|dd|tag",
-    "hour": "hours?|hr|hh?|stunde",
-    "minute": "minutes?|min|mm?",
-    "second": "seconds?|sec|ss?|sekunde",
-    "millisecond": "milli ?seconds?|msec|ms",
-    "microsecond": "micro ?seconds?|[uμ] ?s(?:ec(?:ond)?)?",
-}
-_PART_RANGES = ((1970, 2100), (1, 13), (1, 32), (0, 24), (0, 60), (0, 61), (0, 1e6))
-_PART_SECONDS = {"hour": 3600, "minute": 60, "second": 1, "millisecond": 1e-3, "microsecond": 1e-6}
 
 
 @dataclass(frozen=True)
@@ -109,7 +96,7 @@ class TimeColumn:
         """Each row's seconds since midnight."""
         if "clock" in self.parts:
             return _seconds_of_day(block[self.parts["clock"]])
-        parts = (self._part(block, part) * size for part, size in _PART_SECONDS.items() if part in self.parts)
+        parts = (self._part(block, part) * size for part, size in PART_SECONDS.items() if part in self.parts)
         return sum(parts, np.zeros(len(block[0])))
 
     def _part(self, block: Block, part: str) -> NDArray[np.floating]:
@@ -138,41 +125,6 @@ def _numbers(column: NDArray[Any], decimal: str) -> NDArray[np.floating]:
     return seconds + DAY_S * np.cumsum(np.diff(seconds, prepend=0) < -0.9 * DAY_S)
 
 
-@lru_cache(maxsize=8192)
-def _part_called(heading: str) -> str | None:
-    return next((part for part, name in _CLOCK_PARTS.items() if re.fullmatch(name, words(heading))), None)
-
-
-def clock_parts(table: Table, block: Block) -> dict[str, int]:
-    """The columns of a time that is spread over several: year, month and day, or hour, minute and second."""
-    if len(block) < 4:
-        return {}
-    if any(table.headings):
-        found = {part: i for i, heading in enumerate(table.headings) if (part := _part_called(heading))}
-        has_date = {"year", "month", "day"} <= found.keys()
-        has_clock = {"hour", "minute"} <= found.keys() and (has_date or "second" in found)
-        parts = {p: i for p, i in found.items() if (has_clock if p in _PART_SECONDS else has_date)}
-        return parts | ({"hour": found["hour"]} if has_date and "hour" in found else {})
-    # With no names to go by, the first columns must stay within a clock's ranges and must advance as one.
-    names = [part for part in _CLOCK_PARTS if part != "millisecond"]
-    for first in (0, 3):
-        parts, key = {}, np.zeros(min(len(block[0]), 2000))
-        for i, (part, (low, high)) in enumerate(zip(names[first:], _PART_RANGES[first:], strict=True)):
-            if i + 1 == len(block):
-                break
-            values = cells.floats(block[i][:2000], table.decimal)
-            fraction = part == "microsecond" and not (values.max() >= 1000 and (np.diff(key) == 0).any())
-            if fraction or not ((values >= low) & (values < high)).all():
-                break
-            if part != "second" and not cells.are_whole(values):
-                break
-            parts[part], key = i, key * high + values - values[0]
-        steps = np.diff(key)
-        if "second" in parts and len(steps) >= 8 and (steps < 0).sum() <= 1 and np.mean(steps > 0) > 0.9:
-            return parts
-    return {}
-
-
 def time_column(
     table: Table, block: Block, roles: Sequence[str], kind: Kind, options: ReadOptions
 ) -> TimeColumn | None:
@@ -180,7 +132,7 @@ def time_column(
     names, units = table.columns()
     found = [i for i, role in enumerate(roles) if role == "time"]
     chosen = [i for i in found if role_by_setting(names[i], options)]
-    parts = {} if chosen or len(found) < 3 else clock_parts(table, block)
+    parts = {} if chosen or len(found) < 2 else clock_parts(table, block)
     found = [i for i in chosen or found if i not in parts.values()]
     spelled = {i: _spelling(block[i]) for i in found}
 
@@ -201,8 +153,14 @@ def time_column(
         return next(filled, undated[0]) if undated else _sample_number(table, block, roles, options)
 
     offset = {"offset": roles.index("offset")} if "offset" in roles else {}
-    dated = _dated(dates[0], block, {"clock": clocks[0]} if clocks else parts, offset)
-    counts = [count for count in counts if count.position != dated.position]
+    counts = [count for count in counts if count.position != dates[0].position]
+    clock = {"clock": clocks[0]} if clocks else parts
+    # A spreadsheet's time of day that lost its format is a part of a day.
+    unitless = counts and not clock and kind == "snapshot" and counts[0].seconds is None
+    if unitless and 0 < np.nanmax(counts[0].elapsed(block), initial=0) < 1:
+        clock = {"part of day": counts[0].position}
+    dated = _dated(dates[0], block, clock, offset)
+    counts = [count for count in counts if count.position not in dated.parts.values()]
     if not counts or len(np.unique(replace(dated, last_day=[]).instants(block))) == len(block[0]):
         return dated
     return counts[0] if counts[0].start is not None else replace(counts[0], start=dated.start, dates=dated)
@@ -248,7 +206,7 @@ def _with_epoch(column: TimeColumn, block: Block, kind: Kind) -> TimeColumn:
     some = [value for value in values[:: len(values) // 16 + 1].tolist() if math.isfinite(value)]
     if not some:
         return column
-    usual = median_high(some)
+    usual = sorted(some)[len(some) // 2]
     sizes = [column.seconds] if column.seconds else [1.0, 1e-3, 1e-6, 1e-9]
     seconds = next((size for size in sizes if 6e8 < usual * size < 3e9), None)
     if column.seconds in (None, DAY_S) and 32_500 < usual < 60_000 and _are_days(column, block, usual, kind):

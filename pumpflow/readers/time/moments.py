@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats
 from pumpflow.errors import RecordingError
+from pumpflow.readers.tabular.cells import NO_READING, as_text
 from pumpflow.readers.time import times
 from pumpflow.settings.reading import ReadOptions
 
@@ -100,8 +101,14 @@ def _zone_offsets(
 
 def offsets(column: NDArray[Any]) -> NDArray[np.timedelta64]:
     """Offsets from UTC, written as -05:00, UTC+2 or 5.5 hours."""
-    cells = list(map(str, column.tolist()))
+    cells = list(map(as_text, column.tolist()))
     found = {cell: times.offset_in(cell) for cell in set(cells)}
+    if unread := [
+        cell for cell, offset in found.items() if offset is None and cell.lower() not in NO_READING
+    ]:
+        raise RecordingError(
+            f"{min(unread)!r} is not an offset from UTC such as -05:00: name its column in ignore, and set timezone"
+        )
     return np.array([found[cell] for cell in cells], "m8[us]")
 
 

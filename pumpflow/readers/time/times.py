@@ -28,8 +28,16 @@ _SPELLINGS = [
         (r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)", _PACKED_CLOCK),
     ]
 ]
+_SPELLINGS.append(  # as C's ctime writes it
+    re.compile(
+        rf"{_WEEKDAY}(?P<m>{MONTH_NAME}) +(?P<d>\d\d?) {_CLOCK}{_ZONE} ?(?P<y>\d{{4}})",
+        re.IGNORECASE | re.ASCII,
+    )
+)
 _TIME_OF_DAY = re.compile(_CLOCK, re.IGNORECASE | re.ASCII)
-_OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]?)(\d\d??(?:\.\d+)?)(?::?([0-5]\d)(?:\.0)?)?", re.IGNORECASE)
+_OFFSET = re.compile(r"(?:utc|gmt)? ?([+-]?)(?!\d{3}$)(\d\d??(?:\.\d+)?)(?::?([0-5]\d))?", re.IGNORECASE)
+SIGNED_OFFSET = re.compile(r"(?:UTC|GMT)?[+-]\d\d?:\d\d|(?:UTC|GMT)[+-]\d\d?")
+"""An offset from UTC that is one under any heading."""
 _MINUTES = re.compile(r"(\d\d?):(\d\d[.,]\d+)", re.ASCII)
 
 
@@ -129,7 +137,7 @@ def states_zone(text: str) -> bool:
 
 
 def offset_in(text: str) -> timedelta | None:
-    """An offset from UTC that stands alone, as in -05:00, UTC+2, +0530 or 5.5."""
+    """An offset from UTC that stands alone, as in -05:00, UTC+2, +0530 or 5.5; -300 could be minutes."""
     match = _OFFSET.fullmatch(text.strip())
     if match is None:
         return timedelta(0) if text.strip().lower() in ("z", "utc", "gmt") else None
