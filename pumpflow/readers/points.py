@@ -159,7 +159,7 @@ def _points(all_series: list[_Series]) -> list[list[_Series]]:
     """The series of each point. The first of them gives the point its name."""
     recurring = [series for series in all_series if series.recurs]
     if not recurring:
-        return [all_series]
+        return [[series] for series in all_series] if _is_first_round(all_series) else [all_series]
     strays = {series for series in all_series if not series.recurs and _is_stray(series, recurring)}
     points: list[list[_Series]] = []
     for series in all_series:
@@ -174,6 +174,14 @@ def _points(all_series: list[_Series]) -> list[list[_Series]]:
     for series in strays:
         _most_alike(series, points).append(series)
     return points
+
+
+def _is_first_round(all_series: list[_Series]) -> bool:
+    """Whether each of several folders holds the same first number or date, as DE/001.wav and NDE/001.wav do."""
+    names = {file.path.rpartition("/")[2] for series in all_series for file in series.files}
+    times = [time for series in all_series for time in series.times] or [0]
+    named_by_folder = all(series.folders == {series.name} for series in all_series)
+    return named_by_folder and len(names) == 1 and max(times) - min(times) < 86400
 
 
 def _is_stray(series: _Series, recurring: list[_Series]) -> bool:

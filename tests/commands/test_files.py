@@ -185,3 +185,19 @@ def test_imported_files_are_read_with_the_settings_that_their_export_needed(impo
     options = ReadOptions(**tomllib.loads(settings))
     recording = read(tmp_path / "engines/7/export.csv", "snapshot", options)
     assert (recording.channels, recording.values.tolist()) == (("EGT",), [[1.234, 2.345]])
+
+
+@pytest.mark.parametrize(
+    ("header", "form"),
+    [
+        ("year,month,day,hour", "2024,3,{},19"),
+        ("date,hour", "2024-03-0{},19"),
+        ("date,time,utc offset", "2024-03-0{},14:00,-05:00"),
+    ],
+)
+def test_import_keeps_a_time_that_is_in_several_columns(import_, tmp_path, header, form):
+    rows = "".join(f"A,{form.format(day)},60{day}.5\n" for day in (1, 2))
+    assert import_(f"unit,{header},EGT\n{rows}").exit_code == 0
+    recording = imported(tmp_path)["A"]
+    assert recording.channels == ("EGT",)
+    assert recording.times.astype("M8[h]").astype(str).tolist() == ["2024-03-01T19", "2024-03-02T19"]

@@ -134,3 +134,8 @@ def test_patterns_outrank_the_rule():
     groups = series("a/{d}.wav"), series("b/{d}.wav"), series("{d}_X.wav", [3]), series("c/{d}.wav")
     patterns = {"drive": ["A/*", "b"], "fan": ["*_x.wav", "a/*"]}
     assert points_of(*groups, patterns=patterns) == ["drive", "drive", "fan", ""]
+
+
+@pytest.mark.parametrize(("name", "points"), [("001.wav", ["DE", "NDE"]), ("data.wav", ["", ""])])
+def test_the_first_round_in_sibling_folders(name, points):
+    assert find_points([(f"DE/{name}", None), (f"NDE/{name}", None)], {}) == points

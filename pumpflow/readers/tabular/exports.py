@@ -30,7 +30,7 @@ from pumpflow.settings.base import Kind
 from pumpflow.settings.reading import ReadOptions
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f/\\:*?"<>|%]|^[.~]|\.$')
-_RESERVED = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?|labels\.csv", re.IGNORECASE)
+_RESERVED = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\..*)?|(?:labels|events)\.csv", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def _stage(
         if "channel" not in roles and "value" not in roles:
             raise RecordingError("it has no column of measurements")
         time = time_column(table, first, roles, kind, options)
-        head = _head(table, roles, [i for i in keys if i != tag], options)
+        head = _head(table, roles, time, [i for i in keys if i != tag], options)
         for block in chain([first], table.blocks):
             rows_of = defaultdict(list)
             columns = _as_written(block, roles, time, table.decimal)
@@ -176,16 +176,19 @@ def _halves(tag: str) -> tuple[str, str]:
     return match[1], match[2]
 
 
-def _head(table: Table, roles: list[str], keys: list[int], options: ReadOptions) -> list[Any]:
+def _head(
+    table: Table, roles: list[str], time: TimeColumn | None, keys: list[int], options: ReadOptions
+) -> list[Any]:
     """The lines above a unit's rows. They spell out what only the whole export showed."""
     headings = []
+    parts = {i: part for part, i in time.parts.items() if part != "clock"} if time else {}
     for i, (name, unit) in enumerate(zip(*table.columns(), strict=True)):
         if i in keys:
             name = name if names_units(name) else f"{name} id"
         elif roles[i] == "identifier" and role_of(name, options) != "identifier":
             name = f"{name} counter"
         elif roles[i] == "time" and is_placeholder(name):
-            name = "time"
+            name = parts.get(i, "time")
         headings.append(f"{name} [{unit}]" if unit else name)
     rate = [[f"Sample rate: {table.sample_rate_hz:.6f} Hz"]] if table.sample_rate_hz else []
     start = [[f"Start time: {table.started}Z"]] if table.started is not None else []
@@ -199,7 +202,7 @@ def _as_written(block: Block, roles: list[str], time: TimeColumn | None, decimal
     for i, role in enumerate(roles):
         if role == "channel":
             columns[i] = cells.numbers(block[i], decimal)
-    if time and time.start is not None:
+    if time and time.start is not None and "year" not in time.parts:
         # One unit's dates may leave day and month open where the whole export did not.
         columns[(time.dates or time).position] = time.instants(block)
     return [_texts(column) for column in columns]

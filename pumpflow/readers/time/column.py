@@ -179,7 +179,7 @@ def _dated(column: TimeColumn, block: Block, clock: dict[str, int], offset: dict
         options = options.model_copy(update={"timezone": "UTC"})
     column = replace(column, options=options)
     known = moments.known(replace(column, last_day=[]).instants(block))
-    if clock and "hour" not in column.parts:
+    if clock and "hour" not in column.parts and not any(map(times.states_zone, texts)):
         alone = moments.known(replace(column, parts={}, last_day=[]).instants(block))
         if "year" in column.parts or moments.are_days(alone, options):
             column = replace(column, parts=column.parts | clock)
