@@ -61,7 +61,7 @@ def assign_roles(table: Table, block: Block, kind: Kind, options: ReadOptions) -
                 and cells.count_up(cells.floats(block[i][:50], table.decimal))
             ):
                 roles[i] = "identifier"
-            elif kind == "snapshot" and not units[i] and _is_switch(cells.floats(block[i], table.decimal)):
+            elif kind == "snapshot" and not units[i] and _is_switch(block[i], table.decimal):
                 roles[i] = "flag"
     return roles
 
@@ -105,9 +105,11 @@ def counter_column(table: Table, block: Block, roles: list[str]) -> int | None:
     return None
 
 
-def _is_switch(values: NDArray[np.floating]) -> bool:
-    if values[0] not in (0, 1) and not np.isnan(values[0]):
-        return False
+def _is_switch(column: NDArray[Any], decimal: str) -> bool:
+    first = cells.floats(column[:1], decimal)[0]
+    if first not in (0, 1) and not np.isnan(first):
+        return False  # which spares reading the whole column
+    values = cells.floats(column, decimal)
     known = values[np.isfinite(values)]
     return len(known) >= 20 and (known.min(), known.max()) == (0, 1) and cells.are_whole(known)
 
