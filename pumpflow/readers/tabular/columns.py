@@ -10,7 +10,21 @@ from pumpflow.errors import RecordingError
 from pumpflow.readers.units import in_seconds, is_unit, tidy_unit
 from pumpflow.settings.reading import ReadOptions
 
-Role = Literal["channel", "time", "rate", "label", "identifier", "ignored"]
+Role = Literal[
+    "channel",
+    "time",
+    "offset",
+    "rate",
+    "label",
+    "counter",
+    "identifier",
+    "answer",
+    "flag",
+    "tag",
+    "value",
+    "quality",
+    "ignored",
+]
 
 _MACHINE = r"unit|engine|eng|pump|machine|asset|equipment|device|motor|serial|esn|sn|s n|tail"
 _NUMBER = r"(?: ?(?:id|no|nr|num|number|name|serial(?: no| number)?|sn|index|idx|count|counter))"
@@ -18,18 +32,32 @@ _UNIT_COLUMN = re.compile(rf"(?:{_MACHINE}){_NUMBER}?")
 _IDENTIFIER = re.compile(
     rf"(?:{_MACHINE}|run|cycle|flight|test|record|row|sample|scan|point|batch|seq|sequence|frame)s?{_NUMBER}?"
     r"|(?:.* )?(?:id|index level \d+|counter|serial(?: no| number)?)|index|idx|no|nr|number|#|unnamed \d+|level 0"
-    r"|(?:.* )?(?:cycles|hours)(?: since .*)?|(?:time in|flight|engine) cycle|test point|aircraft|[ct]s[no]"
-    # The answer under another name must not become a feature.
-    r"|class|target|fault(?: code| class| type)?|condition|rul"
+    r"|test point|aircraft|year|month|week|day(?: of (?:year|week))?|doy"
 )
+_ANSWER = re.compile(
+    r"class|target|fault(?: code| class| type)?|condition|rul|remaining (?:useful )?life|ttf|time to failure"
+    r"|failure (?:type|mode|code)"
+)
+"""The answer under another name than `label` must not become a feature."""
+_FLAG = re.compile(
+    r"(?:.* )?(?:flag|alarm|alert|anomaly|outlier|change ?point|failure|fault|faulty|trip|valid|state|label|code)s?"
+    r"|(?:is|has) .*"
+)
+_QUALITY = re.compile(r"(?:.* )?(?:quality|status|qualität)(?: code| \d+)?")
+_COUNTER = re.compile(
+    rf"(?:.* )?(?:cycles|hours|hrs)(?: since .*)?|(?:(?:time in|flight|engine) )?cycles?{_NUMBER}?|[ct]s[no]"
+    r"|(?:run|running|operating) ?time|hour meter|hobbs|betriebsstunden"
+)
+_OFFSET = re.compile(r"(?:utc|gmt|tz|time ?zone) ?(?:offset|ofst|ofs)")
 _TIME = re.compile(
-    r"(?:(?:elapsed|relative|rel|absolute|abs|sample|unix|epoch|utc|local|start) ?)?"
+    r"(?:(?:elapsed|relative|rel|absolute|abs|sample|unix|epoch|utc|local|lcl|start) ?)?"
     r"(?:time|time ?stamp|date|date ?time)(?: utc| local| \d+)?"
     r"|elapsed|epoch|utc|seconds|secs?|milliseconds|millis|micros|x value(?: \d+)?|zeit|datum|temps|tiempo|时间"
 )
 _BRACKETS = re.compile(r"(.*\S)\s*(?:\[([^\[\]]*)\]|\(([^()]*)\))|(.*\S)\s+(?:/|in)\s+(\S+)")
 _ACCELERATION_SUFFIX = re.compile(r"(.+?)[_ ](g|mg|mps2|ms2|m_s2|m/s\^?[2²])", re.IGNORECASE)
 _TIME_SUFFIX = re.compile(r"(t|(?:\w+ )?(?:time|timestamp|elapsed|epoch|zeit)(?: \w+)??)(?: in)? (\w+)")
+_LABEL = re.compile(r"labels?")
 _RATE = re.compile(r"sampl(?:e|ing) (?:rate|frequency)(?: hz)?")
 _WIDE_BRACKETS = str.maketrans("（）［］【】", "()[][]")
 _PLACEHOLDER = re.compile(r"(?:column|channel) \d+")
@@ -75,30 +103,39 @@ def names_units(name: str) -> bool:
     return bool(_UNIT_COLUMN.fullmatch(words(name).removesuffix(" #")))
 
 
-def is_time_column(name: str, options: ReadOptions) -> bool:
-    return options.time_column is not None and matches(name, options.time_column)
+def role_by_setting(name: str, options: ReadOptions) -> Role | None:
+    """The role that the settings give a column, if they give it one."""
+    if options.time_column is not None and matches(name, options.time_column):
+        return "time"
+    if any(matches(name, pattern) for pattern in options.ignore):
+        return "ignored"
+    for pattern, role in options.roles.items():
+        if matches(name, pattern):
+            return role
+    asked_for = options.channels and name.casefold() in map(str.casefold, options.channels)
+    return "channel" if asked_for and _role_by_name(name) not in ("time", "label", "rate") else None
 
 
 def role_of(name: str, options: ReadOptions) -> Role:
     """A column's role, as far as its name and the settings tell."""
-    if is_time_column(name, options):
-        return "time"
-    if any(matches(name, pattern) for pattern in options.ignore):
-        return "ignored"
-    role = _role_by_name(name)
-    if role == "identifier" and name.casefold() in map(str.casefold, options.channels or ()):
-        return "channel"
-    return role
+    return role_by_setting(name, options) or _role_by_name(name)
 
 
 @lru_cache(maxsize=8192)
 def _role_by_name(name: str) -> Role:
     plain = words(name).removesuffix(" #")
-    if plain in ("label", "labels"):
-        return "label"
-    if _RATE.fullmatch(plain):
-        return "rate"
-    return "time" if _TIME.fullmatch(plain) else "identifier" if _IDENTIFIER.fullmatch(plain) else "channel"
+    patterns: dict[Role, re.Pattern[str]] = {
+        "label": _LABEL,
+        "rate": _RATE,
+        "time": _TIME,
+        "offset": _OFFSET,
+        "answer": _ANSWER,
+        "counter": _COUNTER,
+        "identifier": _IDENTIFIER,
+        "quality": _QUALITY,
+        "flag": _FLAG,
+    }
+    return next((role for role, pattern in patterns.items() if pattern.fullmatch(plain)), "channel")
 
 
 def matches(name: str, pattern: str) -> bool:

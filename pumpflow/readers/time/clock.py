@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from pumpflow.readers.tabular.cells import number
+from pumpflow.readers.tabular.cells import stated_number
 from pumpflow.readers.units import in_seconds, is_unit
 
 _NEIGHBOURS = 16
@@ -18,27 +18,28 @@ _VALUE = (
 )
 _RATE = re.compile(
     r"(?<![a-z])(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|scan ?rate|abtastrate|fs(?= ?=)"
-    rf"|^\W*(?:fs|sr|rate)){_VALUE}",
+    rf"|^\W*(?:fs|sr|srate|(?P<bare>rate))){_VALUE}",
     re.IGNORECASE,
 )
 _STEP = re.compile(
     r"(?<![a-z])(?:sampl(?:e|ing)[ _]?(?:interval|period)|time[ _]?step|delta[ _]?[tx]"
-    rf"|^\W*(?:x?increment|dt|interval)){_VALUE}",
+    rf"|^\W*(?:x?increment|dt|(?P<bare>interval))){_VALUE}",
     re.IGNORECASE,
 )
 _HERTZ = re.compile(r"([km]?)(?:hz|sa?/s|sps|samples?(?:/s(?:ec(?:ond)?)?)?)|", re.IGNORECASE)
 
 
-def stated_rate(notes: Iterable[str]) -> float | None:
-    """The rate in lines such as "Sample rate: 25.6 kHz" or "dt (ms) = 0.5"."""
+def stated_rates(notes: Iterable[str]) -> dict[float, bool]:
+    """The rates in lines such as "fs = 25.6 kHz" or "dt (ms) = 0.5", and whether each is plainly of samples."""
+    rates: dict[float, bool] = {}
     for note in notes:
         for pattern, rate_of in ((_RATE, _from_rate), (_STEP, _from_step)):
             if match := pattern.search(note[:300]):
                 after = match["after"] or ""  # its unit, or the line's next item
                 unit = match["before"] or (after if is_unit(after) or _HERTZ.fullmatch(after) else "")
                 if rate := rate_of(match["value"].rstrip(",."), unit):
-                    return rate
-    return None
+                    rates[rate] = rates.get(rate, False) or not match["bare"]
+    return rates
 
 
 def _from_rate(text: str, unit: str) -> float | None:
@@ -46,18 +47,12 @@ def _from_rate(text: str, unit: str) -> float | None:
     if hertz is None:
         return None
     scale = {"k": 1e3, "m": 1e6}.get((hertz[1] or "").lower(), 1)
-    if scale == 1 and re.fullmatch(r"[1-9]\d?[.,]\d{3}", text):
-        text = re.sub(r"[.,]", "", text)  # no waveform is sampled at 25.600 Hz: the mark groups thousands
-    rate = (_decimal_number(text) or 0) * scale
+    rate = (stated_number(text, grouped=scale == 1) or 0) * scale  # no waveform is sampled at 25.600 Hz
     return float(f"{rate:.12g}") if 1e-15 < rate < 1e15 else None
 
 
 def _from_step(text: str, unit: str) -> float | None:
-    return rate_of_step((_decimal_number(text) or 0) * (in_seconds(unit or "s") or 0))
-
-
-def _decimal_number(text: str) -> float | None:
-    return number(text, "," if text.rfind(",") > text.rfind(".") else ".")
+    return rate_of_step((stated_number(text, grouped=False) or 0) * (in_seconds(unit or "s") or 0))
 
 
 def rate_of_step(step_s: float) -> float | None:
