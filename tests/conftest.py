@@ -34,3 +34,15 @@ def trained(undisturbed, tmp_path):
     plant = open_plant(shutil.copytree(undisturbed.folder, tmp_path / "trained"))
     plant.update()
     return plant
+
+
+@pytest.fixture
+def pumps(tmp_path):
+    """An empty vibration fleet."""
+    return open_plant(tmp_path / "pumps").configure()
+
+
+@pytest.fixture
+def engines(tmp_path):
+    """An empty snapshot fleet."""
+    return open_plant(tmp_path / "engines").configure(kind="snapshot")

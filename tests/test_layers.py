@@ -3,23 +3,40 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import pumpflow
 
-LAYERS = ["readers", "signal", "learn", "report", "store", "pipeline"]
-FRONTS = ["assets", "resources", "automation", "definitions", "commands", "cli"]
+LAYERS = ["settings", "readers", "signal", "learn", "health", "store", "report", "pipeline"]
+FRONTS = [
+    "assets",
+    "resources",
+    "automation",
+    "definitions",
+    "commands",
+    "cli",
+    "console",
+    "diagnoser",
+    "frames",
+]
+
+
+def imports_in(path):
+    """Those inside functions too."""
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def imports_of(layer):
-    for path in (Path(pumpflow.__file__).parent / layer).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from (f"{node.module}.{alias.name}" for alias in node.names)
+    return [
+        name for path in (Path(pumpflow.__file__).parent / layer).rglob("*.py") for name in imports_in(path)
+    ]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -29,6 +46,20 @@ def test_a_layer_knows_nothing_of_later_ones_or_of_dagster(layer):
     imports = list(imports_of(layer))
     assert imports
     assert [name for name in imports if f"{name}.".startswith(forbidden)] == []
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    root = Path(pumpflow.__file__).parent
+    paths = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts): path for path in root.rglob("[!_]*.py")
+    }
+    graph = {
+        module: {
+            found for name in imports_in(path) for found in (name, name.rpartition(".")[0]) if found in paths
+        }
+        for module, path in paths.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) == len(paths)
 
 
 @pytest.mark.parametrize(

@@ -139,7 +139,10 @@ def _layout(store: FleetStore, old: Path) -> dict[str, Spec]:
         found = _document(old)
         spec = Spec.of(fleet, _new_layout(found["layout"]))
         if found["options"] == layout_options(fleet):
-            write_document(store.layout, FoundLayout(**found | {"layout": spec.layout}))
+            # With no listing, the next ingest looks at the files again, as this release reads them.
+            write_document(
+                store.layout, FoundLayout(layout=spec.layout, options=found["options"], listing="", files=0)
+            )
             return {_old_key(spec): spec}
     return {}
 
@@ -216,7 +219,12 @@ def _pooled(windows: Measures) -> Measures:
 
 
 def _manifest(store: FleetStore, unit: UnitFiles, old: Path) -> None:
-    entries = [Entry(**row, arrived_s=datetime.now(UTC).timestamp()) for row in read_table(old).to_pylist()]
+    entries, now = [], datetime.now(UTC).timestamp()
+    for row in read_table(old).to_pylist():
+        grown = row["time_source"] == "last append"
+        entries.append(
+            Entry(**row | {"time_source": "file system"} if grown else row, arrived_s=now, grown=grown)
+        )
     entries = arranged(entries, store.fleet.settings.points)
     write_entries(
         unit.manifest, entries, summarise(entries, Inputs(settings=_MADE_WITH, journal="", tables={}))

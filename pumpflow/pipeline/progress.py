@@ -1,20 +1,22 @@
 """What the last steps of each job note about their work, so that the plan can tell whether it still holds."""
 
 from datetime import UTC, datetime
+from pathlib import Path
 
 from pumpflow import versions
 from pumpflow.digest import digest
 from pumpflow.pipeline.survey import Survey
 from pumpflow.store import models
 from pumpflow.store.files import Document, read_document
-from pumpflow.store.fleet import FleetStore
+from pumpflow.store.fleet import FleetStore, UnitFiles
 from pumpflow.store.listing import stamp_of, stamps_in
 from pumpflow.store.statements import latest_statement
 
 
 class Judged(Document):
     inputs: str
-    products: str
+    products: dict[str, tuple[str, ...]]
+    """As `judged_products` gave them."""
     valid_until: datetime | None
     """When a unit will fall silent, or a planned event come due."""
     problems: tuple[str, ...]
@@ -32,12 +34,15 @@ def read_judged(store: FleetStore) -> Judged | None:
     return read_document(store.reported / "diagnoses.json", Judged)
 
 
-def judged_products(survey: Survey) -> str:
-    """Changes if any unit's baselines or diagnoses, or the latest statement, are deleted or written over."""
-    names = [(unit.baselines.name, unit.diagnoses.name) for unit in list(survey.stored.values())[:1]]
-    stamps = [[own.get(name) for name in names[0]] for own in survey.stamps.values()]
-    statement = latest_statement(survey.store)
-    return digest(stamps, statement and stamp_of(statement))
+def products_of(unit: UnitFiles) -> tuple[Path, ...]:
+    return unit.manifest, unit.baselines, unit.diagnoses
+
+
+def judged_products(survey: Survey) -> dict[str, tuple[str, ...]]:
+    """The stamps of each unit's `products_of`, and under "" that of the latest statement."""
+    names = [path.name for unit in list(survey.stored.values())[:1] for path in products_of(unit)]
+    stamps = {unit: tuple(own.get(name, "") for name in names) for unit, own in survey.stamps.items()}
+    return stamps | {"": (stamp_of(statement),) if (statement := latest_statement(survey.store)) else ()}
 
 
 def is_judged(survey: Survey) -> bool:

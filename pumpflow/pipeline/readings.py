@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pumpflow.arrays import Flags, Integers, Texts
+from pumpflow.arrays import Flags, Integers, Texts, Times
+from pumpflow.health import thresholds
 from pumpflow.health.readings import Readings, as_times, misdated, screened
 from pumpflow.health.standing import Rejected
 from pumpflow.pipeline.entered import Entered
-from pumpflow.readers.labels import label_readings
+from pumpflow.readers.labels import Labelled, Line, label_readings
 from pumpflow.readers.names import ending, time_in_name
 from pumpflow.readers.points import find_points
 from pumpflow.readers.tabular.columns import listed
+from pumpflow.settings.base import NORMAL
 from pumpflow.settings.project import Fleet
 from pumpflow.signal.rows import Measures
 from pumpflow.store import tables
@@ -39,16 +42,11 @@ def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
         np.isnat(measures.time[rows]), as_times([entry.time for entry in files])[source], measures.time[rows]
     )
 
-    # An interval would give every row of an undated log the label of its newest.
-    has_grown = np.array([entry.time_source == "last append" for entry in files], bool)[source]
-    lines = entered.labels.get(unit.name, ())
-    labelled = label_readings(
-        lines, names, np.where(has_grown, np.datetime64("NaT"), time), measures.label[rows]
+    grown, dated = np.array([(entry.grown, entry.is_dated) for entry in files], bool).reshape(-1, 2)[source].T
+    labelled = _label(
+        entered.labels.get(unit.name, ()), names, time, measures.label[rows], grown, dated, unit.name
     )
     problems = labelled.problems
-    if has_grown.any() and any(line.since or line.until for line in lines):
-        logs = listed([f"{unit.name}/{name}" for name in dict.fromkeys(names[has_grown])])
-        problems.append(f"intervals do not apply to logs that grow and have no time column: {logs}")
     first, torn = _first_copies(measures.identity[rows], labelled.label, labelled.vouched)
     if len(torn):
         places = listed([f"{unit.name}/{name}" for name in dict.fromkeys(names[torn])])
@@ -67,7 +65,7 @@ def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
         "doubt": np.where(wrong_clock[order] != "", wrong_clock[order], measures.doubt),
         "file": names[chosen],
         "point": np.array([entry.point for entry in files], object)[source[chosen]],
-        "dated": np.array([entry.is_dated for entry in files], bool)[source[chosen]],
+        "dated": dated[chosen],
         "moment": moment[order],
         "vouched": labelled.vouched[chosen],
         "muted": np.zeros(len(chosen), bool),
@@ -76,6 +74,25 @@ def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
     return Loaded(
         screened(readings, entered.events.get(unit.name, ()), fleet.traits.has_waveforms), entries, problems
     )
+
+
+def _label(
+    lines: Sequence[Line], files: Texts, time: Times, own: Texts, grown: Flags, dated: Flags, unit: str
+) -> Labelled:
+    """Nobody can vouch for readings that are yet to come, be it by a far date or by naming a log that grows."""
+    soon = datetime.now(UTC) + 2 * thresholds.CLOCK_AHEAD
+    lines = [replace(x, until=None) if x.label == NORMAL and x.until and x.until > soon else x for x in lines]
+    # An interval would give every row of an undated log the label of its newest.
+    time = np.where(grown & ~dated, np.datetime64("NaT"), time)
+    labelled = label_readings(lines, files, time, own)
+    if lines and grown.any():
+        labelled.vouched[grown] &= label_readings(
+            [line for line in lines if line.until], files, time, own
+        ).vouched[grown]
+    if (grown & ~dated).any() and any(line.since or line.until for line in lines):
+        logs = listed([f"{unit}/{name}" for name in dict.fromkeys(files[grown & ~dated])])
+        labelled.problems.append(f"intervals do not apply to logs that grow and have no time column: {logs}")
+    return labelled
 
 
 def _delivered(measures: Measures, entries: Sequence[Entry]) -> tuple[list[Entry], Integers, Integers]:

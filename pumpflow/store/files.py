@@ -151,6 +151,16 @@ def read_table(path: Path, **options: Any) -> pa.Table:
         return table.read(use_threads=False, **options)
 
 
+def is_whole(path: Path) -> bool:
+    """Whether a parquet file is there, and all of its pages match their checksums."""
+    try:
+        with open_table(path) as table:
+            table.scan_contents()
+    except GONE:
+        return False
+    return True
+
+
 def read_note(path: Path, kind: type[R]) -> R | None:
     """A parquet file's note, without reading its rows; None if there is no such file."""
     try:

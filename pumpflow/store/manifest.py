@@ -28,6 +28,7 @@ SCHEMA = pa.schema(
         ("arrived_s", pa.float64()),
         ("point", pa.string()),
         ("archived", pa.bool_()),
+        ("grown", pa.bool_()),
     ]
 )
 
@@ -43,8 +44,7 @@ class Entry(NamedTuple):
     """Why it is quarantined, or what is wrong with the part of it that was set aside."""
     sha256: str = ""
     time: datetime | None = None
-    time_source: Literal["", "content", "name", "file system", "last append"] = ""
-    """The last is for an undated log that has grown, whose time is only that of its newest rows."""
+    time_source: Literal["", "content", "name", "file system"] = ""
     sample_rate_hz: float | None = None
     rows: int = 0
     """Its windows or snapshots."""
@@ -54,6 +54,8 @@ class Entry(NamedTuple):
     point: str = ""
     archived: bool = False
     """Whether the file is gone or overwritten, so that only the record holds this recording."""
+    grown: bool = False
+    """Whether it is a log that has been seen to grow."""
 
     @property
     def order(self) -> tuple[datetime | None, str]:

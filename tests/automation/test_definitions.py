@@ -7,9 +7,11 @@ from pumpflow.errors import PumpflowError
 from tests.plant import UNITS, assert_same_results
 
 FLEET_ASSETS = [
+    "baselines",
     "training_set",
     "kpca",
     "classifier",
+    "model_version",
     "evaluation_report",
     "serving_model",
     "diagnoses",

@@ -10,8 +10,8 @@ from pumpflow.automation import sensors
 from pumpflow.automation.instance import open_instance
 from pumpflow.automation.jobs import project_tag
 from pumpflow.errors import PumpflowError
-from pumpflow.pipeline.retraining import gather
-from pumpflow.pipeline.survey import Survey
+from pumpflow.pipeline import plan
+from pumpflow.pipeline.retrain.steps import gather
 from pumpflow.resources.store import run_lock
 from pumpflow.store.fleet import held
 from tests.plant import UNITS
@@ -47,7 +47,7 @@ class Daemon:
 
 @pytest.fixture
 def daemon(trained):
-    trained.report()
+    trained.update()
     return Daemon(trained)
 
 
@@ -59,7 +59,7 @@ def test_a_new_fleet_is_led_from_its_files_to_its_report(plant):
     assert daemon.tick() == [("retrain", None), ("diagnose", None)]
     plant.update()
     assert ("diagnose", None) in daemon.tick()
-    plant.report()
+    plant.update()
     assert daemon.tick() == []
 
 
@@ -68,7 +68,6 @@ def test_new_data_is_diagnosed_at_once_and_trained_on_by_the_schedule(daemon):
     daemon.plant.record("P-9/2026-02-01.wav")
     daemon.plant.ingest()
     assert not daemon.scheduled()
-    assert not Survey(daemon.plant.store).to_retrain
     daemon.plant.record("P-1/2026-02-01.wav")
     daemon.plant.ingest()
     assert daemon.tick() == [("diagnose", None)]
@@ -126,5 +125,5 @@ def test_a_fleet_that_is_always_ingesting_still_learns_its_new_labels(daemon, mo
     daemon.plant.label(UNITS | {"007": "worn"})
     daemon.start("P-1")
     assert daemon.tick() == []
-    monkeypatch.setattr(sensors, "LABELS_WAIT_S", 0)
+    monkeypatch.setattr(plan, "LABELS_WAIT_S", 0)
     assert daemon.tick() == [("retrain", None)]

@@ -7,7 +7,7 @@ import pytest
 
 import pumpflow
 from pumpflow.errors import PumpflowError
-from pumpflow.pipeline.retraining import read_evaluation
+from pumpflow.pipeline.retrain.steps import read_evaluation
 from tests.plant import UNITS, Plant
 
 

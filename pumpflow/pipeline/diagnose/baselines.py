@@ -12,9 +12,19 @@ from pumpflow.errors import PumpflowError, cause_of
 from pumpflow.health import limits, sisters
 from pumpflow.health.baselines import columns_of, watch
 from pumpflow.pipeline.entered import Entered, read_entered
+from pumpflow.pipeline.progress import judged_products, products_of, read_judged
 from pumpflow.pipeline.readings import Loaded, load_readings
 from pumpflow.pipeline.survey import Survey
-from pumpflow.store.files import GONE, DamagedError, Document, read_note, read_table, remove, write_table
+from pumpflow.store.files import (
+    GONE,
+    DamagedError,
+    Document,
+    is_whole,
+    read_note,
+    read_table,
+    remove,
+    write_table,
+)
 from pumpflow.store.fleet import FleetStore, UnitFiles
 from pumpflow.store.health import baselines_table
 
@@ -47,6 +57,7 @@ def inputs_of(survey: Survey, entered: Entered, unit: str) -> str:
 def update_baselines(store: FleetStore) -> Updated:
     """Write the baselines that are missing, or whose readings, labels, events or settings have changed."""
     with store.lock("baselines"):
+        _discard_damaged(Survey(store))
         survey = Survey(store)
         entered, counts, failures = read_entered(survey), [], dict[str, str]()
         for name, unit in survey.ingested.items():
@@ -59,6 +70,16 @@ def update_baselines(store: FleetStore) -> Updated:
                     write_table(unit.baselines, table, note)
                     counts.append(len(table))
         return Updated(len(counts), sum(counts), failures)
+
+
+def _discard_damaged(survey: Survey) -> None:
+    """Check the files that were written since the last diagnosis, by whomever. Their notes alone may look sound."""
+    before = judged.products if (judged := read_judged(survey.store)) else {}
+    for name, stamps in judged_products(survey).items():
+        if name in before and name in survey.stored and stamps != before[name]:
+            for path, now, then in zip(products_of(survey.stored[name]), stamps, before[name], strict=True):
+                if now and now != then and not is_whole(path):
+                    remove(path)
 
 
 def current_baselines(

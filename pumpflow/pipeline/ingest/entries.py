@@ -44,27 +44,21 @@ def updated(file: File, content: Entry, previous: Entry | None, spec: Spec) -> E
     """The entry of a new or changed file. `content` is that of any file with the same hash."""
     if not content.sha256:
         return content._replace(file=file.name, stamp=content.stamp and file.stamp)
-    if (
-        previous
-        and previous.sha256 == content.sha256
-        and previous.time_source in ("file system", "last append")
-    ):
-        content = content._replace(
-            time=previous.time, time_source=previous.time_source
-        )  # it was only touched
+    same = previous if previous and previous.sha256 == content.sha256 else None
+    if same and not same.is_dated:
+        content = content._replace(time=same.time, time_source=same.time_source)  # it was only touched
     else:
         try:
             content = dated(content, file, spec.read_options)
         except RecordingError as error:
             return quarantined(file, error, spec.read_options)
-    same = previous and previous.sha256 == content.sha256
-    has_grown = previous and not same and not spec.traits.has_waveforms and 0 < previous.rows < content.rows
+    is_longer = previous and not spec.traits.has_waveforms and 0 < previous.rows < content.rows
     return content._replace(
         file=file.name,
         stamp=file.stamp,
-        time_source="last append" if has_grown and not content.is_dated else content.time_source,
-        arrived_s=previous.arrived_s if previous and same else arrival(file),
+        arrived_s=same.arrived_s if same else arrival(file),
         archived=False,
+        grown=bool(previous and (previous.grown or is_longer)),
     )
 
 
@@ -92,7 +86,7 @@ def _undo_copy_order(entries: Sequence[Entry]) -> list[Entry]:
     undated = [
         (re.sub(r"\d+", "", entry.file), entry.time, place)
         for place, entry in enumerate(entries)
-        if entry.time and entry.sha256 and entry.time_source == "file system"
+        if entry.time and entry.sha256 and entry.time_source == "file system" and not entry.grown
     ]
     bursts: list[list[int]] = []
     last = None

@@ -27,9 +27,9 @@ from pumpflow.store import journal, tables
 from pumpflow.store.files import (
     GONE,
     DamagedError,
+    is_whole,
     move_files,
     names_in,
-    open_table,
     read_note,
     read_table,
     remove,
@@ -147,11 +147,8 @@ class Ingest:
 
     def _discard_damaged_imfs(self) -> None:
         for name in names_in(self.unit.imfs):
-            try:
-                with open_table(self.unit.imfs / name):
-                    pass
-            except DamagedError as error:
-                remove(error.path)
+            if not is_whole(self.unit.imfs / name):
+                remove(self.unit.imfs / name)
 
     def _adopt(self, files: Sequence[File]) -> None:
         """If a new unit holds the recordings of one whose folder has gone, it is that unit under a new name."""

@@ -30,8 +30,8 @@ from pumpflow.signal.features.groups import tags_of
 from pumpflow.store import models, training
 from pumpflow.store.archive import dumps, read_archive
 from pumpflow.store.files import (
-    GONE,
     atomic,
+    is_whole,
     names_in,
     open_table,
     read_document,
@@ -55,7 +55,7 @@ def gather(store: FleetStore) -> "Steps":
         survey = Survey(store)
         described, chosen = describe_training_set(survey)
         steps = Steps(store, described)
-        if described.readings and not steps.is_stored():
+        if described.readings and not (is_whole(steps.index) and is_whole(steps.features)):
             write_table(steps.index, pa.Table.from_pandas(chosen, training.TRAINED_ON, preserve_index=False))
             with atomic(steps.features) as file:
                 training.write_dataset(file, fetch(survey, described.spec, chosen))
@@ -101,16 +101,6 @@ class Steps:
     @property
     def classifier(self) -> Path:
         return self.path("classifier.npz")
-
-    def is_stored(self) -> bool:
-        """Whether the training set's two files are there and whole."""
-        try:
-            for path in (self.index, self.features):
-                with open_table(path) as table:
-                    table.scan_contents()
-        except GONE:
-            return False
-        return True
 
     @cached_property
     def readings(self) -> Dataset:

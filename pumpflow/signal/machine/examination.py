@@ -24,7 +24,7 @@ class ChannelExamination:
     """NaN if the unit is not one of motion, or the sound stretch is too short."""
     findings: tuple[Finding, ...] = ()
     complete: bool = False
-    """Whether there were faults to look for, and the speed, length and rate allowed looking for all of them."""
+    """Whether the speed, length and rate allowed looking for every described part, or for knocking if none is."""
     speed_measured: bool = False
     """Whether pulses or the signal's own lines confirm the speed."""
 
@@ -101,16 +101,19 @@ def expected_frequencies(machine: Machine, rpm: float) -> list[ExpectedFrequency
 def _examined(view: View, machine: Machine) -> ChannelExamination:
     shaft = view.shaft
     found = findings.knocking(view.envelope, shaft) if view.envelope else []
+    bearings, knocking_sought = findings.bearing_candidates(machine), bool(found)
     if not (shaft and view.envelope and view.plain):
-        return ChannelExamination(view.channel, view.velocity_mm_s, tuple(found))
-    bearings = findings.bearing_candidates(machine)
+        has_parts = bool(bearings or findings.tone_candidates(machine))
+        return ChannelExamination(
+            view.channel, view.velocity_mm_s, tuple(found), knocking_sought and not has_parts
+        )
     found += findings.bearing_findings(view.envelope, shaft, bearings)
     if shaft.measured:
         found += findings.tone_findings(view.plain, shaft, machine, velocity.motion(view.measured_in))
     tested = {(finding.fault, finding.part) for finding in found}
     # A short record cannot show the slow cage, and a tone that is out of reach need not hide a sound bearing.
     wanted = {(c.fault, c.part) for c in bearings or findings.tone_candidates(machine) if c.fault != "cage"}
-    complete = tested >= wanted if wanted else ("unbalance", "") in tested and view.velocity_mm_s >= 0
+    complete = tested >= wanted if wanted else knocking_sought
     return ChannelExamination(view.channel, view.velocity_mm_s, tuple(found), complete, shaft.measured)
 
 

@@ -9,11 +9,9 @@ import soundfile
 
 import pumpflow
 from pumpflow.errors import PumpflowError
-from pumpflow.pipeline import tasks
-from pumpflow.pipeline.ingest import Ingest
-from pumpflow.pipeline.specs import current_spec
-from pumpflow.pipeline.survey import Survey
-from pumpflow.pipeline.tasks import Span
+from pumpflow.pipeline.ingest import tasks
+from pumpflow.pipeline.ingest.steps import Ingest
+from pumpflow.pipeline.ingest.tasks import Span
 from pumpflow.resources.compute import Compute
 from pumpflow.store import tables
 from pumpflow.store.manifest import read_entries
@@ -21,28 +19,25 @@ from tests.plant import RATE, Plant, assert_same_results, snapshots, waveform
 
 
 def entries(plant, unit):
-    return {
-        entry.file: entry
-        for entry in read_entries(plant.store.unit(unit, current_spec(plant.store)).manifest)
-    }
+    return {entry.file: entry for entry in read_entries(plant.store.unit(unit).manifest)}
 
 
 def imf_files(plant, unit):
-    return sorted(plant.store.imfs(unit).glob("*"))
+    return sorted(plant.store.unit(unit).imfs.glob("*"))
 
 
 def test_only_new_recordings_are_decomposed(plant):
     assert plant.ingest() == 32
-    assert Survey(plant.store).to_ingest == {}
+    assert plant.plan().ingests == []
     plant.record("P-1/deep/er/2026-02-01.wav")
-    assert list(Survey(plant.store).to_ingest) == ["P-1"]
+    assert [step.unit for step in plant.plan().ingests] == ["P-1"]
     assert plant.ingest() == 2
 
 
 def test_stored_imfs_open_in_pandas_and_sum_to_the_recording(plant):
     plant.ingest()
     prefix = entries(plant, "P-1")["2026-01-01.wav"].sha256[:16]
-    (path,) = plant.store.imfs("P-1").glob(f"{prefix}*")
+    (path,) = plant.store.unit("P-1").imfs.glob(f"{prefix}*")
     modes = pd.read_parquet(path).drop(columns="window")
     assert [name.split()[-1] for name in modes] == [*(f"imf_{n}" for n in range(1, 9)), "residue"]
     np.testing.assert_allclose(
@@ -68,18 +63,6 @@ def test_touching_or_renaming_redoes_no_eemd(trained):
     assert verdicts.file.iloc[-1] == "2026-03-02.wav"
     assert verdicts.time.iloc[-1] == datetime(2026, 3, 2, tzinfo=UTC)
     assert len(verdicts) == 4
-
-
-def test_a_removed_recording_or_unit_drops_out_of_every_result(trained, undisturbed):
-    trained.record("P-1/2026-02-01.wav")
-    trained.record("P-9/2026-02-01.wav")
-    trained.update()
-    trained.path("P-1/2026-02-01.wav").unlink()
-    shutil.rmtree(trained.path("P-9"))
-    trained.update()
-    assert_same_results(trained, undisturbed)
-    assert not [name for name in trained.stored_files() if "P-9" in name]
-    assert len(imf_files(trained, "P-1")) == 4
 
 
 def test_a_file_delivered_twice_counts_once(trained, undisturbed):
@@ -113,7 +96,7 @@ def test_odd_things_in_a_folder_stop_nothing(plant):
     plant.path("P-1/broken.wav").symlink_to("nowhere")
     plant.path("P-1/loop").symlink_to(plant.path("P-1"))
     plant.path(os.fsdecode(b"P-1/caf\xe9.wav")).write_bytes(b"x")
-    plant.ingest()
+    plant.update()
     unit = plant.units()["P-1"]
     assert unit.recordings == 4
     assert [file.file for file in unit.quarantined] == ["broken.wav", "caf\\udce9.wav", "photo.jpg"]
@@ -123,7 +106,7 @@ def test_a_flat_recording_is_bad_data_and_not_trained_on(trained):
     soundfile.write(trained.path("P 3/2026-02-01.wav"), np.zeros(RATE), RATE)
     trained.update()
     last = trained.diagnoses().query("unit == 'P 3'").iloc[-1]
-    assert (last.verdict, last.model) == ("bad data", "v1")
+    assert (last.verdict, last.level) == ("bad data", "alarm")
     assert "flat" in last.evidence
 
 
@@ -133,8 +116,7 @@ def test_an_unmounted_folder_is_an_error_not_an_emptied_fleet(trained, undisturb
     away = folder.rename(trained.folder / "away")
     if leaves_a_mount_point:
         folder.mkdir()
-    with pytest.raises(PumpflowError, match="mounted"):
-        Survey(trained.store).to_ingest  # noqa: B018
+    assert "mounted" in str(trained.plan().survey.error)
     with pytest.raises(PumpflowError, match="mounted"):
         Ingest(trained.store, "P-1", Compute()).read(Span())
     assert trained.invoke("run").exit_code == 1
@@ -147,7 +129,7 @@ def test_an_unmounted_folder_is_an_error_not_an_emptied_fleet(trained, undisturb
 def test_a_file_is_left_until_it_holds_still(trained):
     trained.record("P-1/2026-02-01.wav")
     trained.record("P-1/2026-01-01.wav", "worn")
-    assert Survey(trained.store, settle_s=3600).to_ingest == {}
+    assert trained.plan(settle_s=3600).ingests == []
     listed = Ingest(trained.store, "P-1", Compute()).read(Span(), settle_s=3600)
     assert listed == list(entries(trained, "P-1").values())
 
@@ -199,11 +181,13 @@ def test_keeping_only_recent_imfs_loses_no_features(trained, undisturbed):
     assert_same_results(trained, undisturbed)
 
 
-def test_another_recipe_reuses_the_imfs_and_leaves_nothing_behind(trained):
+def test_another_recipe_reuses_the_imfs_and_its_old_features_go_at_the_next_ingest(trained):
     trained.configure('recipe = "paper"')
     assert trained.update() == 0
-    assert trained.units()["P-1"].standing.model == "v2"
-    assert len(list(trained.store.features.iterdir())) == 1
+    assert trained.units()["P-1"].model == "v2"
+    trained.path("P-1/2026-01-01.wav").touch()
+    trained.update()
+    assert len(list(trained.store.unit("P-1").folder.glob("features-*"))) == 1
     assert len(imf_files(trained, "P-1")) == 4
 
 
@@ -265,10 +249,37 @@ def test_a_unit_whose_share_is_away_keeps_its_results(trained, undisturbed):
     assert_same_results(trained, undisturbed)
 
 
-@pytest.mark.parametrize(
-    "name", ["recordings.parquet", "diagnoses.parquet", "layout.json", "training_set.json"]
-)
-def test_a_damaged_file_of_the_store_is_made_again(trained, undisturbed, name):
-    next(trained.store.root.rglob(name)).write_bytes(b"damaged")
+DERIVED = [
+    "recordings",
+    "measures",
+    "features-",
+    "baselines",
+    "diagnoses.parquet",
+    "layout",
+    "training_set",
+    "diagnoses.json",
+]
+
+
+@pytest.mark.parametrize("name", DERIVED)
+@pytest.mark.parametrize("damage", ["overwritten", "inside", "deleted"])
+def test_a_damaged_derived_file_is_made_again(trained, undisturbed, name, damage):
+    path = next(trained.store.derived.rglob(f"{name}*"))
+    content = bytearray(path.read_bytes())
+    content[len(content) // 8 : len(content) // 4] = bytes(len(content) // 4 - len(content) // 8)
+    path.unlink() if damage == "deleted" else path.write_bytes(content if damage == "inside" else b"damaged")
     trained.update()
     assert_same_results(trained, undisturbed)
+    assert {unit: trained.units()[unit].level for unit in ("P 3", "泵-4")} == {
+        "P 3": "alarm",
+        "泵-4": "alarm",
+    }
+    due = trained.plan()
+    assert (due.ingests, due.retraining, due.diagnosis) == ([], None, None)
+
+
+def test_all_derived_files_can_be_deleted(trained, undisturbed):
+    shutil.rmtree(trained.store.derived)
+    trained.update()
+    assert_same_results(trained, undisturbed)
+    assert [line["version"] for line in trained.lines("models")] == ["v1"]

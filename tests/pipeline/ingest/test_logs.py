@@ -3,16 +3,10 @@
 import os
 
 import pandas as pd
-import pytest
 
-from pumpflow.pipeline.retraining import gather
+from pumpflow.pipeline.retrain.steps import gather
 from pumpflow.store import models
-from tests.plant import Plant, snapshots
-
-
-@pytest.fixture
-def engines(tmp_path):
-    return Plant(tmp_path).configure(kind="snapshot")
+from tests.plant import snapshots
 
 
 def log(seed, rows=80):
@@ -30,7 +24,7 @@ def test_rows_that_two_exports_share_count_once(engines):
     engines.ingest()
     engines.invoke("promote", "v1")
     engines.update()
-    assert engines.diagnoses().time.dt.tz_localize(None).tolist() == rows.time[30:].tolist()
+    assert engines.diagnoses().time.dt.tz_localize(None).tolist() == rows.time.tolist()
 
 
 def test_a_log_that_grows_past_its_baseline_makes_no_new_model(engines):

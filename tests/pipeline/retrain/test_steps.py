@@ -6,9 +6,9 @@ import pytest
 
 import pumpflow
 from pumpflow.errors import PumpflowError
-from pumpflow.pipeline import promotion
-from pumpflow.pipeline.diagnosis import update_diagnoses
-from pumpflow.pipeline.retraining import gather
+from pumpflow.pipeline.diagnose.diagnoses import update_diagnoses
+from pumpflow.pipeline.retrain import promotion
+from pumpflow.pipeline.retrain.steps import gather
 from pumpflow.store import models
 from tests.plant import UNITS, Plant, snapshots, waveform
 
@@ -35,7 +35,7 @@ def test_unlabelled_recordings_are_diagnosed_and_make_no_new_version(trained):
     trained.record("P-9/2026-02-01.wav", "worn")
     trained.update()
     assert models.version_names(trained.store) == ["v1"]
-    assert trained.units()["P-9"].standing.verdict == "worn"
+    assert trained.units()["P-9"].verdict == "worn"
 
 
 def test_a_corrected_label_reaches_production_with_no_eemd(plant):
@@ -46,7 +46,7 @@ def test_a_corrected_label_reaches_production_with_no_eemd(plant):
     plant.label(UNITS)
     assert plant.update() == 0
     assert serving(plant) == "v2"
-    assert plant.units()["泵-4"].standing.verdict == "worn"
+    assert plant.units()["泵-4"].verdict == "worn"
     assert first == {path: path.read_bytes() for path in first}
     changes = pd.read_parquet(plant.store.models / "v2" / models.CHANGES)
     changed = before[before.verdict != plant.diagnoses().verdict]
@@ -60,10 +60,10 @@ def test_a_new_fault_class_reaches_production(trained):
     for day in range(1, 5):
         trained.record(f"P-5/2026-01-0{day}.wav", "cracked")
     trained.update()
-    assert trained.units()["P-5"].standing.verdict == "unknown"
+    assert trained.units()["P-5"].verdict == "unknown"
     trained.label(UNITS | {"P-5": "cracked"})
     trained.update()
-    assert trained.units()["P-5"].standing.verdict == "cracked"
+    assert trained.units()["P-5"].verdict == "cracked"
 
 
 def test_new_labelled_data_is_the_test_that_neither_model_trained_on(trained, monkeypatch):
@@ -88,8 +88,8 @@ def test_a_worse_model_is_kept_but_not_promoted_and_features_are_never_mixed(tra
     decision = models.read_card(trained.store, "v2").decision
     assert not decision.passed
     assert "same folds" in decision.reason
-    assert serving(trained) == trained.units()["P-9"].standing.model == "v1"
-    assert trained.units()["P-9"].standing.verdict == "worn"
+    assert serving(trained) == trained.units()["P-9"].model == "v1"
+    assert trained.units()["P-9"].verdict == "worn"
     assert pumpflow.load_model(trained.folder).spec.eemd.n_imfs == 8
 
 
@@ -118,11 +118,11 @@ def test_retraining_waits_for_no_unit_and_records_who_was_left_out(trained):
     trained.path("P-broken/a.wav").write_bytes(b"x")
     trained.ingest()
     trained.record("P-late/2026-01-01.wav")
-    shutil.rmtree(trained.path("007"))
-    card = trained.retrain()
-    assert set(card.training_set.left_out) == {"P-broken", "P-late", "007"}
-    assert card.training_set.readings == {"normal": 4, "worn": 8}
-    assert "line 3" in card.training_set.problems[0]
+    trained.label(UNITS | {"P-77": "worn"})
+    described = gather(trained.store).training_set
+    assert set(described.left_out) == {"P-broken", "P-late"}
+    assert described.readings == {"normal": 8, "worn": 8}
+    assert "line 6" in described.problems[0]
 
 
 def test_a_copy_in_another_unit_counts_once_and_not_at_all_under_another_label(trained):
@@ -148,17 +148,17 @@ def test_with_no_labels_a_unit_is_flagged_when_it_leaves_its_baseline(tmp_path):
     plant.update()
     units = plant.units()
     assert next(iter(units)) == "P-1"
-    assert {name: unit.standing.verdict for name, unit in units.items()} == dict.fromkeys(UNITS, "normal") | {
+    assert {name: unit.verdict for name, unit in units.items()} == dict.fromkeys(UNITS, "normal") | {
         "P-1": "unknown"
     }
-    assert units["P-1"].standing.health_index > 1
+    assert units["P-1"].health_index > 1
     assert plant.lines("diagnose", plant.path("P-1/2026-02-01.wav"))[0]["verdict"] == "unknown"
 
 
 def test_a_single_labelled_class_is_learnt(plant):
     plant.label({"P-1": "normal", "007": "normal"})
     plant.update()
-    assert plant.units()["P 3"].standing.verdict == "unknown"
+    assert plant.units()["P 3"].verdict == "unknown"
     model = pumpflow.load_model(plant.folder)
     assert sum(model.diagnose(waveform("normal", seed))[0].verdict == "normal" for seed in range(20)) >= 17
 
@@ -176,13 +176,12 @@ def test_a_snapshot_fleet_with_a_label_column_a_constant_sensor_and_a_gap(tmp_pa
     rows = snapshots("hot", 9, rows=3).assign(problem=1.0)
     rows.loc[1, "N1"] = None
     found = pumpflow.load_model(tmp_path).diagnose(rows[["V1", "problem", "N1", "EGT"]])
-    assert [(each.row, each.best_match) for each in found] == [(0, "hot"), (1, None), (2, "hot")]
-    assert found[1].verdict == "bad data"
+    assert [(each.row, each.best_match) for each in found] == [(0, "hot"), (1, "hot"), (2, "hot")]
+    assert "N1" in found[1].evidence
 
 
 def test_a_model_that_has_lost_a_fault_is_not_promoted(trained):
-    for unit in ("P 3", "泵-4"):
-        shutil.rmtree(trained.path(unit))
+    trained.label({"P-1": "normal", "007": "normal"})
     trained.update()
     assert serving(trained) == "v1"
     assert "'worn'" in models.read_card(trained.store, "v2").decision.reason
@@ -210,4 +209,4 @@ def test_status_after_a_rollback_says_whose_verdicts_it_shows(trained):
     trained.ingest()
     result = trained.invoke("status")
     assert "(model v2)" in result.stdout
-    assert "not yet those of v1" in result.stderr
+    assert "changed since it was judged" in result.stderr

@@ -49,11 +49,11 @@ def engines(tmp_path):
 
 
 def test_a_sentinel_that_nobody_configured_does_not_blind_its_sensor(engines):
-    assert engines.units()["E-1"].standing.verdict == "unknown"
+    assert engines.units()["E-1"].verdict == "unknown"
 
 
 def test_a_frozen_logger_is_bad_data_and_status_says_why(engines):
-    assert engines.units()["E-0"].standing.verdict == "bad data"
+    assert engines.units()["E-0"].verdict == "bad data"
     assert "frozen" in engines.invoke("status").stdout
 
 
