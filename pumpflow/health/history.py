@@ -109,5 +109,6 @@ def verdicts(
 
 
 def _in_words(symptoms: Collection[Symptom]) -> tuple[str | None, str, bool]:
+    symptoms = [symptom for symptom in symptoms if not symptom.earlier]
     fault = next((symptom.fault for symptom in symptoms if symptom.fault), None)
     return fault, "; ".join(map(str, symptoms)), all(symptom.witness == "model" for symptom in symptoms)

@@ -185,7 +185,7 @@ def _carry(symptoms: dict[int, tuple[Symptom, ...]], rows: Integers, sources: In
     for row, source in zip(rows[rows != sources].tolist(), sources[rows != sources].tolist(), strict=True):
         if source not in earlier:
             earlier[source] = tuple(
-                replace(each, text=f"seen earlier: {each.text}") for each in symptoms[source]
+                replace(each, text=f"seen earlier: {each.text}", earlier=True) for each in symptoms[source]
             )
         symptoms.setdefault(row, earlier[source])
 

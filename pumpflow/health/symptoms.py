@@ -47,6 +47,8 @@ class Symptom:
     since: datetime | None = None
     """When it began, if the witness knows."""
     point: str = ""
+    earlier: bool = False
+    """Whether it was seen in an earlier reading, and is repeated because nothing has cleared it."""
 
     @property
     def rank(self) -> tuple[bool, bool, int, float]:

@@ -43,9 +43,8 @@ def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
     )
 
     grown, dated = np.array([(entry.grown, entry.is_dated) for entry in files], bool).reshape(-1, 2)[source].T
-    labelled = _label(
-        entered.labels.get(unit.name, ()), names, time, measures.label[rows], grown, dated, unit.name
-    )
+    lines = entered.labels.get(unit.name, ())
+    labelled = _label(lines, names, time, measures.label[rows], grown, dated, unit.name)
     problems = labelled.problems
     first, torn = _first_copies(measures.identity[rows], labelled.label, labelled.vouched)
     if len(torn):
@@ -79,16 +78,15 @@ def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
 def _label(
     lines: Sequence[Line], files: Texts, time: Times, own: Texts, grown: Flags, dated: Flags, unit: str
 ) -> Labelled:
-    """Nobody can vouch for readings that are yet to come, be it by a far date or by naming a log that grows."""
+    """Nobody can vouch for readings to come, be it by a far date or by naming a log that grows."""
     soon = datetime.now(UTC) + 2 * thresholds.CLOCK_AHEAD
     lines = [replace(x, until=None) if x.label == NORMAL and x.until and x.until > soon else x for x in lines]
     # An interval would give every row of an undated log the label of its newest.
     time = np.where(grown & ~dated, np.datetime64("NaT"), time)
     labelled = label_readings(lines, files, time, own)
     if lines and grown.any():
-        labelled.vouched[grown] &= label_readings(
-            [line for line in lines if line.until], files, time, own
-        ).vouched[grown]
+        ended = [line for line in lines if line.until]
+        labelled.vouched[grown] &= label_readings(ended, files, time, own).vouched[grown]
     if (grown & ~dated).any() and any(line.since or line.until for line in lines):
         logs = listed([f"{unit}/{name}" for name in dict.fromkeys(files[grown & ~dated])])
         labelled.problems.append(f"intervals do not apply to logs that grow and have no time column: {logs}")

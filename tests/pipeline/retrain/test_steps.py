@@ -87,7 +87,7 @@ def test_a_worse_model_is_kept_but_not_promoted_and_features_are_never_mixed(tra
     trained.update()
     decision = models.read_card(trained.store, "v2").decision
     assert not decision.passed
-    assert "same folds" in decision.reason
+    assert "no better than chance" in decision.reason
     assert serving(trained) == trained.units()["P-9"].model == "v1"
     assert trained.units()["P-9"].verdict == "worn"
     assert pumpflow.load_model(trained.folder).spec.eemd.n_imfs == 8
