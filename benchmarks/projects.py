@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 import soundfile
+from pumpflow.pipeline.tasks import Span
 
 from pumpflow.pipeline.ingest import Ingest
 from pumpflow.pipeline.specs import settle_layout
 from pumpflow.pipeline.survey import Survey
-from pumpflow.pipeline.tasks import Span
 from pumpflow.resources.compute import Compute
 from pumpflow.settings.project import load_project
 from pumpflow.store.fleet import FleetStore

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import dagster as dg
 
+from pumpflow.assets.alerts import alerts_asset
 from pumpflow.assets.diagnose import baselines_asset, diagnose_assets
 from pumpflow.assets.ingest import ingest_assets
 from pumpflow.assets.naming import Names
@@ -45,7 +46,7 @@ def _fleet(fleet: Fleet) -> dg.Definitions:
     assets = {
         "ingest": ingest_assets(names),
         "retrain": retrain_assets(names),
-        "diagnose": diagnose_assets(names),
+        "diagnose": [*diagnose_assets(names), alerts_asset(names)],
     }
     baselines = baselines_asset(names)
     jobs = {

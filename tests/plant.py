@@ -21,6 +21,7 @@ from pumpflow.pipeline.ingest.steps import Ingest
 from pumpflow.pipeline.ingest.tasks import Span
 from pumpflow.pipeline.opening import open_store
 from pumpflow.pipeline.plan import carry_out, plan
+from pumpflow.pipeline.raising import update_alerts
 from pumpflow.pipeline.reports.writing import write_evaluation_report, write_health_report
 from pumpflow.pipeline.retrain.life import update_life_model
 from pumpflow.pipeline.retrain.steps import gather, retraining
@@ -138,6 +139,7 @@ class Plant:
     def diagnose(self):
         update_baselines(self.store)
         update_diagnoses(self.store)
+        update_alerts(self.store)
         write_health_report(self.store)
 
     def update(self):

@@ -11,6 +11,7 @@ from pumpflow.health import opinions as model
 from pumpflow.health import sisters as sister_units
 from pumpflow.health import thresholds
 from pumpflow.health.baselines import Watched
+from pumpflow.health.excuses import excused
 from pumpflow.health.judge import Heard, Judged, judge
 from pumpflow.health.opinions import Opinions
 from pumpflow.health.readings import Readings, Stretch, stretches
@@ -48,17 +49,16 @@ def unit_history(
     tainted = np.zeros(len(readings), bool)
     for rows in (part.rows for part in parts):
         tainted[rows] = np.logical_or.accumulate((labelled.severity[rows] > 0) & watched.in_baseline[rows])
+    signature, limit, classified = (
+        excused(each, readings, parts, kind)
+        for each in (watched.signature, watched.limit, model.testify(opinions, recall, running))
+    )
     witnesses = [
         Heard(watched.trend, thresholds.ACCUMULATED, vouches=~tainted | readings.vouched),
-        Heard(watched.signature, thresholds.MEASURED[kind]),
-        Heard(watched.limit, thresholds.MEASURED[kind]),
+        Heard(signature, thresholds.MEASURED[kind]),
+        Heard(limit, thresholds.MEASURED[kind]),
         Heard(sister_units.testify(readings, running, sisters), thresholds.INFERRED[kind]),
-        Heard(
-            model.testify(opinions, recall, running),
-            thresholds.INFERRED[kind],
-            vouches=True,
-            uses_labels=True,
-        ),
+        Heard(classified, thresholds.INFERRED[kind], vouches=True, uses_labels=True),
         Heard(labelled, thresholds.ACCUMULATED, uses_labels=True),
     ]
     silent_after = timedelta(days=fleet.settings.silent_after_days)
@@ -67,6 +67,9 @@ def unit_history(
     verdict, evidence = verdicts(
         readings, watched.stopped, opinions, judged.severity, judged.symptoms, healthy
     )
+    overruled = (classified.severity == Severity.HEALTHY) & (opinions.verdict != NORMAL)
+    overruled &= (judged.severity == Severity.HEALTHY) & readings.sound
+    verdict[overruled], evidence[overruled] = NORMAL, "like readings that a person found to be normal"
     return History(readings, parts, watched.stopped, opinions, judged, verdict, evidence)
 
 

@@ -40,6 +40,7 @@ class Level(IntEnum):
 
 LEVELS = {str(level): level for level in reversed(Level)}
 """The levels by name, the worst first."""
+SEEN_EARLIER = "seen earlier: "
 _LEVEL_OF_SEVERITY = np.array([Level.OK, Level.WATCH, Level.INSPECT, Level.ALARM], np.int8)
 
 
@@ -185,7 +186,7 @@ def _carry(symptoms: dict[int, tuple[Symptom, ...]], rows: Integers, sources: In
     for row, source in zip(rows[rows != sources].tolist(), sources[rows != sources].tolist(), strict=True):
         if source not in earlier:
             earlier[source] = tuple(
-                replace(each, text=f"seen earlier: {each.text}", earlier=True) for each in symptoms[source]
+                replace(each, text=SEEN_EARLIER + each.text, earlier=True) for each in symptoms[source]
             )
         symptoms.setdefault(row, earlier[source])
 

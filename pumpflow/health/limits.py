@@ -65,7 +65,8 @@ def testify(
         for position in np.flatnonzero(levels > Severity.HEALTHY).tolist():
             level = Severity(levels[position])
             text = _text(float(series[position]), level, column)
-            symptom = Symptom("limit", None, channel, text, level, float(strengths[position]))
+            which = f"{measure} {'high' if series[position] > column.high else 'low'}"
+            symptom = Symptom("limit", None, channel, text, level, float(strengths[position]), limit=which)
             found.setdefault(position, []).append(symptom)
     unsure = incomplete & (severity == Severity.HEALTHY)
     severity[unsure], strength[unsure] = Severity.ABSTAINS, np.nan

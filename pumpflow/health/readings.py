@@ -29,6 +29,8 @@ class Readings(Measures):
     """What the readings are ordered by. It is `time`, unless the logger's clock is wrong."""
     vouched: Flags
     """Whether a person has said that this very reading is healthy."""
+    entered: Flags
+    """Whether its label comes from a person's entry in the record, and not from a file."""
     muted: Flags
     """Whether a sound reading is nevertheless no evidence of health."""
 
@@ -41,7 +43,7 @@ class Readings(Measures):
             "point": texts("", count),
             "moment": measures.time,
         }
-        return cls(**vars(measures), **place, dated=nowhere, vouched=nowhere, muted=nowhere)
+        return cls(**vars(measures), **place, dated=nowhere, vouched=nowhere, entered=nowhere, muted=nowhere)
 
     @property
     def sound(self) -> Flags:

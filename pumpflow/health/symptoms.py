@@ -47,6 +47,8 @@ class Symptom:
     since: datetime | None = None
     """When it began, if the witness knows."""
     point: str = ""
+    limit: str = ""
+    """Which limit was passed, such as "rms high"."""
     earlier: bool = False
     """Whether it was seen in an earlier reading, and is repeated because nothing has cleared it."""
 

@@ -55,6 +55,15 @@ SISTER_READINGS = 3
 VOUCHED_MARGIN = 1.5
 """A unit may be this much louder than a reading that someone has vouched for."""
 
+# Alerts
+
+LASTING = timedelta(days=1)
+"""`no data` opens an alert once it has lasted this long."""
+CLEARLY_WORSE = 1.5
+"""A symptom must grow by this factor to be raised again after a person has looked into it."""
+WORSE_READINGS = (2, 3)
+"""It must show that in this many of a point's last so many readings."""
+
 # The model
 
 ALARM_CONFIDENCE = 0.5

@@ -38,11 +38,11 @@ def forget(
         }
         if not hashes and not is_whole:
             raise PumpflowError(f"{found} has no such recording, so nothing was forgotten")
-        journal.append(unit, forgotten=tuple(sorted(hashes)), unit_forgotten=is_whole, who=_user())
+        journal.append(unit, forgotten=tuple(sorted(hashes)), unit_forgotten=is_whole, who=current_user())
     return len(hashes)
 
 
-def _user() -> str:
+def current_user() -> str:
     with suppress(OSError, KeyError):  # a container's user may have no name
         return getpass.getuser()
     return ""

@@ -84,8 +84,10 @@ class Plan:
         if not survey.summaries and not survey.failed and not store.statements.exists():
             return None
         done, products = progress.read_judged(store), progress.judged_products(survey)
+        alerts = progress.pending_alerts(survey)
         if (
             done
+            and not alerts
             and done.products == products
             and progress.is_judged(survey)
             and progress.is_drawn(store, "health")
@@ -94,7 +96,7 @@ class Plan:
         return Step(
             "diagnose",
             None,
-            digest(survey.judging_inputs, done and (done.valid_until, done.products == products)),
+            digest(survey.judging_inputs, done and (done.valid_until, done.products == products), alerts),
         )
 
     @cached_property

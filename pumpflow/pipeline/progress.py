@@ -3,10 +3,12 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from pydantic import Field
+
 from pumpflow import versions
 from pumpflow.digest import digest
 from pumpflow.pipeline.survey import Survey
-from pumpflow.store import models
+from pumpflow.store import alerts, models
 from pumpflow.store.files import Document, read_document
 from pumpflow.store.fleet import FleetStore, UnitFiles
 from pumpflow.store.listing import stamp_of, stamps_in
@@ -22,6 +24,16 @@ class Judged(Document):
     problems: tuple[str, ...]
     """What the user should mend in labels.csv, events.csv or the settings."""
     errors: tuple[str, ...]
+
+
+class Alerted(Document):
+    inputs: str = ""
+    valid_until: datetime | None = None
+    """When a unit's lack of data will have lasted long enough for an alert."""
+    lacking: dict[str, datetime] = Field(default_factory=dict)
+    """Since when each unit has lacked data."""
+    seen: dict[str, datetime] = Field(default_factory=dict)
+    """The time of each unit's latest reading."""
 
 
 class Made(Document):
@@ -50,6 +62,24 @@ def is_judged(survey: Survey) -> bool:
     done = read_judged(survey.store)
     is_valid = done and (done.valid_until is None or datetime.now(UTC) <= done.valid_until)
     return bool(done and is_valid and done.inputs == survey.judging_inputs)
+
+
+def read_alerted(store: FleetStore) -> Alerted | None:
+    return read_document(store.reported / "alerts.json", Alerted)
+
+
+def alert_inputs(survey: Survey) -> str:
+    """A digest of all that decides whether an alert opens. Acknowledging or shelving one does not."""
+    raised = alerts.of_kinds(survey.entry_files, "opened", "escalated", "named")
+    return digest(read_judged(survey.store), survey.lessons, raised)
+
+
+def pending_alerts(survey: Survey) -> str:
+    """A digest of why the alerts are out of date, or "" if they are not."""
+    done, inputs = read_alerted(survey.store), alert_inputs(survey)
+    if done and done.inputs == inputs and (done.valid_until is None or datetime.now(UTC) < done.valid_until):
+        return ""
+    return digest(done and done.valid_until)
 
 
 def report_inputs(store: FleetStore, report: str) -> str:

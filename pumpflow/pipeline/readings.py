@@ -9,6 +9,7 @@ import numpy as np
 
 from pumpflow.arrays import Flags, Integers, Texts, Times
 from pumpflow.health import thresholds
+from pumpflow.health.episodes import Places
 from pumpflow.health.readings import Readings, as_times, misdated, screened
 from pumpflow.health.standing import Rejected
 from pumpflow.pipeline.entered import Entered
@@ -67,9 +68,14 @@ def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
         "dated": dated[chosen],
         "moment": moment[order],
         "vouched": labelled.vouched[chosen],
+        "entered": np.zeros(len(chosen), bool),
         "muted": np.zeros(len(chosen), bool),
     }
     readings = Readings(**vars(measures) | own)
+    for span in entered.spans.get(unit.name, ()):
+        within = Places(readings.point, readings.time, readings.identity).within(span)
+        readings.label[within], readings.vouched[within] = span.label, span.label == NORMAL
+        readings.entered[within] = True
     return Loaded(
         screened(readings, entered.events.get(unit.name, ()), fleet.traits.has_waveforms), entries, problems
     )

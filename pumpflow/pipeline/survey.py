@@ -8,7 +8,7 @@ from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError
 from pumpflow.pipeline.specs import wanted_specs
 from pumpflow.settings.spec import Spec
-from pumpflow.store import models
+from pumpflow.store import alerts, models
 from pumpflow.store.files import read_note
 from pumpflow.store.fleet import FleetStore, UnitFiles
 from pumpflow.store.listing import EVENTS, Top, list_top, stamps_in
@@ -77,10 +77,18 @@ class Survey:
 
     @cached_property
     def entered(self) -> str:
-        """Changes whenever labels.csv or events.csv does."""
-        return digest(
-            sorted((name, file.stamp) for name, file in self.top.entered.items()) if self.top else None
-        )
+        """Changes whenever labels.csv or events.csv does, or a person enters a finding, a label or an event."""
+        files = sorted((name, file.stamp) for name, file in self.top.entered.items()) if self.top else None
+        return digest(files, *self.lessons)
+
+    @cached_property
+    def entry_files(self) -> list[str]:
+        return alerts.entry_files(self.store)
+
+    @property
+    def lessons(self) -> list[str]:
+        """The files of the entries that bear on labels and events."""
+        return alerts.of_kinds(self.entry_files, "closed", "reopened", "labelled", "event", "withdrawn")
 
     @cached_property
     def inputs(self) -> str:
@@ -93,8 +101,9 @@ class Survey:
 
     @cached_property
     def life_inputs(self) -> str:
-        """The same for the model of remaining life, which needs events.csv."""
-        return self.inputs if self.top and EVENTS in self.top.entered else ""
+        """The same for the model of remaining life, which needs events."""
+        has_events = self.top and (EVENTS in self.top.entered or alerts.of_kinds(self.entry_files, "event"))
+        return self.inputs if has_events else ""
 
     @cached_property
     def judging_inputs(self) -> str:

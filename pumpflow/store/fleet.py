@@ -61,6 +61,16 @@ class FleetStore:
         return self.record / "entered"
 
     @property
+    def alerts(self) -> Path:
+        """The entries of the alerts, and the labels and events that people have entered."""
+        return self.record / "alerts"
+
+    @property
+    def sent(self) -> Path:
+        """Which messages each receiver has been sent."""
+        return self.record / "sent"
+
+    @property
     def layout(self) -> Path:
         return self.derived / "layout.json"
 

@@ -10,11 +10,14 @@ from pydantic import ConfigDict, TypeAdapter
 
 from pumpflow.arrays import Floats
 from pumpflow.health.baselines import Watched
+from pumpflow.health.episodes import Past
 from pumpflow.health.history import History
-from pumpflow.health.judge import Level
+from pumpflow.health.judge import LEVELS, Level
 from pumpflow.health.opinions import Opinions
 from pumpflow.health.readings import Readings
 from pumpflow.health.symptoms import Symptom, Testimony
+from pumpflow.store.files import read_table
+from pumpflow.store.fleet import UnitFiles
 from pumpflow.store.manifest import TIME
 from pumpflow.store.tables import names_of, to_numpy, with_values
 
@@ -28,7 +31,7 @@ BASELINES = pa.schema(
     [
         *_READING,
         *_SOURCE,
-        *[("counter", _NUMBER), ("label", _TEXT), ("vouched", _FLAG), ("sound", _FLAG)],
+        *[("counter", _NUMBER), ("label", _TEXT), ("vouched", _FLAG), ("entered", _FLAG), ("sound", _FLAG)],
         *((name, _FLAG) for name in _FLAGS),
         *(
             (f"{witness}_{name}", kind)
@@ -128,6 +131,15 @@ def opinions_of(table: pa.Table) -> Opinions:
         evidence=np.where(to_numpy(table["model_evidence"].is_valid()), own, shown),
         counts=to_numpy(table["model_counts"]),
     )
+
+
+def read_past(unit: UnitFiles) -> Past:
+    """What alerts need of a unit's diagnoses. A unit that was never judged has no readings."""
+    names = ["point", "time", "identity", "level", "symptoms"]
+    table = read_table(unit.diagnoses, columns=names) if unit.diagnoses.exists() else DIAGNOSES.empty_table()
+    point, time, identity, levels, texts = (to_numpy(table[name]) for name in names)
+    level, parse = np.fromiter(map(LEVELS.__getitem__, levels), np.intp), cache(symptoms_of)
+    return Past(point, time, identity, level, texts != "[]", lambda row: parse(texts[row]))
 
 
 def symptoms_of(text: str) -> tuple[Symptom, ...]:

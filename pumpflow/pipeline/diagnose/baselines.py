@@ -49,9 +49,8 @@ def inputs_of(survey: Survey, entered: Entered, unit: str) -> str:
     fleet = survey.store.fleet
     described = fleet.described(unit).model_dump_json(exclude_defaults=True)
     settings = (described, fleet.baseline_readings, fleet.recipe.conditions, versions.JUDGING)
-    return digest(
-        survey.summaries[unit].content, entered.labels.get(unit), entered.events.get(unit), settings
-    )
+    said = (entered.labels.get(unit), entered.spans.get(unit), entered.events.get(unit))
+    return digest(survey.summaries[unit].content, said, settings)
 
 
 def update_baselines(store: FleetStore) -> Updated:

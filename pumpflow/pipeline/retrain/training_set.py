@@ -35,6 +35,7 @@ _COLUMNS = [
     "identity",
     "label",
     "vouched",
+    "entered",
     "sound",
     "in_baseline",
     "departed",
@@ -116,7 +117,8 @@ def choose(survey: Survey, spec: Spec) -> Chosen:
         return Chosen(pd.DataFrame(columns=columns), True, problems, left_out)
 
     index = pd.concat(frames, ignore_index=True)
-    from_baselines = not (index.label == NORMAL).any()
+    # The readings of a false alarm are the oddest healthy ones, so they join the baselines and do not replace them.
+    from_baselines = not ((index.label == NORMAL) & ~index.entered).any()
     if from_baselines:
         index.loc[index.stands_in, "label"] = NORMAL
     index = _once(index[index.label != ""], problems)
@@ -160,7 +162,7 @@ def _candidates(
     # A fault that is labelled on a whole unit shows at the points that departed, not at the others.
     shows = (faulty & index.departed).groupby(index.point).transform("any")
     names_files = any(line.recording for line in entered.labels.get(unit.name, ()))
-    elsewhere = faulty & ~shows & shows.any() & (not names_files)
+    elsewhere = faulty & ~shows & shows.any() & ~index.entered & (not names_files)
     return index[usable & ~unvouched & ~elsewhere & ((index.label != "") | index.stands_in)]
 
 
