@@ -10,7 +10,15 @@ if TYPE_CHECKING:
     from pumpflow.definitions import build_definitions
     from pumpflow.diagnoser import Diagnosis, load_model
     from pumpflow.errors import PumpflowError
-    from pumpflow.frames import read_diagnoses, read_features, read_trends
+    from pumpflow.frames import (
+        read_alerts,
+        read_diagnoses,
+        read_features,
+        read_history,
+        read_status,
+        read_symptoms,
+        read_trends,
+    )
     from pumpflow.learn.estimators.kpca import KPCA
     from pumpflow.learn.estimators.lssvm import LSSVM
     from pumpflow.learn.estimators.lvq import LVQ
@@ -23,8 +31,12 @@ _MODULES = {
     "Diagnosis": "diagnoser",
     "load_model": "diagnoser",
     "PumpflowError": "errors",
+    "read_alerts": "frames",
     "read_diagnoses": "frames",
     "read_features": "frames",
+    "read_history": "frames",
+    "read_status": "frames",
+    "read_symptoms": "frames",
     "read_trends": "frames",
     "KPCA": "learn.estimators.kpca",
     "LSSVM": "learn.estimators.lssvm",
@@ -44,8 +56,12 @@ __all__ = [
     "build_definitions",
     "eemd",
     "load_model",
+    "read_alerts",
     "read_diagnoses",
     "read_features",
+    "read_history",
+    "read_status",
+    "read_symptoms",
     "read_trends",
 ]
 

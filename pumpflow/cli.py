@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from pumpflow.commands import demo, diagnose, files, history, models, project, run, status
+from pumpflow.commands import alerts, demo, diagnose, files, history, models, project, run, status
 from pumpflow.commands.terminal import warn
 from pumpflow.errors import PumpflowError
 
@@ -24,8 +24,15 @@ for command in (
     diagnose.diagnose,
     status.status,
     history.history,
+    history.symptoms,
     history.trends,
     history.forget,
+    alerts.alerts,
+    alerts.ack,
+    alerts.shelve,
+    alerts.close,
+    alerts.reopen,
+    alerts.notify,
     models.models,
     models.promote,
     project.ui,

@@ -14,6 +14,7 @@ from pumpflow.health.alone import judge_alone
 from pumpflow.health.opinions import Opinions
 from pumpflow.health.readings import Readings
 from pumpflow.health.symptoms import Symptom
+from pumpflow.learn.ensemble.model import Model
 from pumpflow.pipeline.classifier import Classifier
 from pumpflow.pipeline.opening import open_store
 from pumpflow.pipeline.specs import current_spec
@@ -74,6 +75,10 @@ class Diagnoser:
     @property
     def fleet(self) -> Fleet:
         return self.store.fleet
+
+    @property
+    def model(self) -> Model | None:
+        return self.classifier.model if self.classifier else None
 
     @property
     def version(self) -> str | None:

@@ -1,7 +1,7 @@
 """A project's results as flat DataFrames."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,18 +9,51 @@ import pyarrow as pa
 
 from pumpflow.arrays import Integers
 from pumpflow.errors import PumpflowError
+from pumpflow.pipeline import flat
+from pumpflow.pipeline.alerts import alerts
 from pumpflow.pipeline.classifier import stored_features, windows_of
 from pumpflow.pipeline.entered import Entered
 from pumpflow.pipeline.opening import open_store
 from pumpflow.pipeline.readings import load_readings
-from pumpflow.pipeline.results import deviations, histories, units_of
+from pumpflow.pipeline.results import deviations, histories, stores_with, units_of
 from pumpflow.pipeline.specs import current_spec
+from pumpflow.pipeline.status import fleet_status
 from pumpflow.settings.project import load_project
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.rows import Rows
 from pumpflow.store.fleet import FleetStore, UnitFiles
 
 Place = str | os.PathLike[str]
+
+
+def read_status(project: Place, fleet: str | None = None) -> pd.DataFrame:
+    """A row a unit, each fleet's worst first: its level, what is wrong, what to do and how long is left."""
+    return _frame(
+        flat.STATUS, (flat.status_table(fleet_status(s)) for s in stores_with(project, fleet, None))
+    )
+
+
+def read_history(project: Place, fleet: str | None = None, unit: str | None = None) -> pd.DataFrame:
+    """A row a reading, by unit and time: its verdict and symptoms, and the unit's level after it."""
+    stores = stores_with(project, fleet, unit)
+    return _frame(flat.HISTORY, (table for store in stores for table in flat.history_tables(store, unit)))
+
+
+def read_symptoms(project: Place, fleet: str | None = None, unit: str | None = None) -> pd.DataFrame:
+    """A row for each symptom of each reading."""
+    stores = stores_with(project, fleet, unit)
+    return _frame(flat.SYMPTOMS, (table for store in stores for table in flat.symptom_tables(store, unit)))
+
+
+def read_alerts(project: Place, fleet: str | None = None, closed: bool = False) -> pd.DataFrame:
+    """A row for each alert that is not closed, each fleet's worst first. With `closed`, the others too."""
+    return _frame(
+        flat.ALERTS, (flat.alerts_table(alerts(s, closed)) for s in stores_with(project, fleet, None))
+    )
+
+
+def _frame(schema: pa.Schema, tables: Iterable[pa.Table]) -> pd.DataFrame:
+    return pa.concat_tables([schema.empty_table(), *tables]).to_pandas()
 
 
 def read_features(project: Place, fleet: str | None = None, unit: str | None = None) -> pd.DataFrame:

@@ -66,10 +66,18 @@ def new_data_sensor(names: Names, jobs: dict[str, Any]) -> dg.SensorDefinition:
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def new_data(context: dg.SensorEvaluationContext, pumpflow_store: Store) -> dg.SensorResult:
-        """Ingests the units whose files have changed, retrains when labels or settings have, and diagnoses."""
+        """Ingests the units whose files have changed, retrains when labels or settings have, and diagnoses.
+
+        It also sends the notifications that a run has left unsent.
+        """
         store = pumpflow_store.fleet(names.fleet.name)
         runs = [run for run in live_runs(context.instance, store.fleet.project) if run.job_name in stages]
         running = {(stages[run.job_name], run.tags.get("dagster/partition")) for run in runs}
+        if store.fleet.project.settings.notify and ("diagnose", None) not in running:
+            from pumpflow.pipeline.notifications import Failure, notify
+
+            for failure in notify(store, Failure.has_rested):
+                context.log.warning(str(failure))
         due = plan(store, store.fleet.project.settings.settle_s)
         attempts = Attempts(json.loads(context.cursor or "{}"))
         requests = [

@@ -1,25 +1,47 @@
-"""Commands on a unit's past: `history`, `trends` and `forget`."""
+"""Commands on a unit's past: `history`, `symptoms`, `trends` and `forget`."""
 
 import json as json_text
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import typer
 
-from pumpflow.commands.terminal import FleetOption, JsonOption, ProjectArgument, echo, print_json, print_table
+from pumpflow.commands.terminal import (
+    CsvOption,
+    FleetOption,
+    JsonOption,
+    ProjectArgument,
+    echo,
+    one_format,
+    print_csv,
+    print_json,
+    print_table,
+)
 from pumpflow.errors import PumpflowError
 
 UnitOption = Annotated[str | None, typer.Option("--unit", metavar="NAME", help="One unit of the fleet.")]
 
 
 def history(
-    project: ProjectArgument, fleet: FleetOption = None, unit: UnitOption = None, json: JsonOption = False
+    project: ProjectArgument,
+    fleet: FleetOption = None,
+    unit: UnitOption = None,
+    json: JsonOption = False,
+    csv: CsvOption = False,
 ) -> None:
     """List each unit's readings in time order, with today's verdict and the unit's level after each."""
+    from pumpflow.pipeline import flat
     from pumpflow.pipeline.results import histories, stores_with
 
-    for store in stores_with(project, fleet, unit):
+    one_format(json, csv)
+    stores = stores_with(project, fleet, unit)
+    if csv:
+        print_csv(
+            flat.HISTORY.names, (table for store in stores for table in flat.history_tables(store, unit))
+        )
+        return
+    for store in stores:
         zone = ZoneInfo(store.fleet.settings.timezone)
         lines = (
             line
@@ -34,7 +56,7 @@ def history(
             rows = (
                 [
                     *(line[key] for key in ("unit", "point", "file", "row")),
-                    f"{line['time'].astimezone(zone):%Y-%m-%d %H:%M:%S}" if line["dated"] else "undated",
+                    _time(line, zone),
                     *(line[key] for key in ("verdict", "level", "evidence")),
                 ]
                 for line in lines
@@ -44,6 +66,40 @@ def history(
                 rows,
                 store.fleet.name,
             )
+
+
+def symptoms(
+    project: ProjectArgument,
+    fleet: FleetOption = None,
+    unit: UnitOption = None,
+    json: JsonOption = False,
+    csv: CsvOption = False,
+) -> None:
+    """List each symptom of each reading: which witness saw what, and how strongly."""
+    from pumpflow.pipeline import flat
+    from pumpflow.pipeline.results import stores_with
+
+    one_format(json, csv)
+    stores = stores_with(project, fleet, unit)
+    if csv:
+        print_csv(
+            flat.SYMPTOMS.names, (table for store in stores for table in flat.symptom_tables(store, unit))
+        )
+        return
+    names = ["unit", "point", "time", "witness", "severity", "fault", "channel", "text"]
+    for store in stores:
+        zone = ZoneInfo(store.fleet.settings.timezone)
+        lines = (line for table in flat.symptom_tables(store, unit) for line in table.to_pylist())
+        if json:
+            for line in lines:
+                print_json(line)
+        else:
+            rows = ([_time(line, zone) if name == "time" else line[name] for name in names] for line in lines)
+            print_table(names, rows, store.fleet.name)
+
+
+def _time(line: dict[str, Any], zone: ZoneInfo) -> str:
+    return f"{line['time'].astimezone(zone):%Y-%m-%d %H:%M:%S}" if line["dated"] else "undated"
 
 
 def trends(project: ProjectArgument, fleet: FleetOption = None, unit: UnitOption = None) -> None:

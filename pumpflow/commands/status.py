@@ -8,10 +8,13 @@ from zoneinfo import ZoneInfo
 import typer
 
 from pumpflow.commands.terminal import (
+    CsvOption,
     FleetOption,
     JsonOption,
     ProjectArgument,
     echo,
+    one_format,
+    print_csv,
     print_json,
     print_table,
     warn,
@@ -32,6 +35,7 @@ def status(
         typer.Option(metavar="TIME", help="Say what was said then. A date means the end of that day."),
     ] = None,
     json: JsonOption = False,
+    csv: CsvOption = False,
 ) -> None:
     """Show each unit's level and what is wrong with it, the worst unit first."""
     from pumpflow.pipeline.opening import open_store
@@ -41,6 +45,8 @@ def status(
     from pumpflow.readers.time.times import parse_until
     from pumpflow.settings.project import load_project
 
+    one_format(json, csv)
+    everyone: list[Standing] = []
     for each in load_project(project).select(fleet):
         store = open_store(each)
         units = fleet_status(store, parse_until(as_of, each.read_options) if as_of else None)
@@ -55,7 +61,9 @@ def status(
             )
         elif not as_of and not is_judged(Survey(store)):
             warn(f"{each.name}: its inputs have changed since it was judged; `pumpflow run` updates it")
-        if json:
+        if csv:
+            everyone += units
+        elif json:
             for unit in units:
                 print_json(unit.model_dump())
         elif units:
@@ -82,6 +90,10 @@ def status(
             for line in _quarantined(units):
                 echo(line)
             echo()
+    if csv:
+        from pumpflow.pipeline import flat
+
+        print_csv(flat.STATUS.names, [flat.status_table(everyone)])
 
 
 def _row(unit: "Standing", zone: ZoneInfo) -> list[object]:
@@ -112,10 +124,12 @@ def _quarantined(units: Sequence["Standing"]) -> list[str]:
 
 def print_summary(store: "FleetStore") -> None:
     """How a fleet stands after a run, and what the user should mend."""
+    from pumpflow.health.alerts import alerts_of
     from pumpflow.health.judge import LEVELS
     from pumpflow.pipeline.progress import read_judged
     from pumpflow.pipeline.status import fleet_status
     from pumpflow.store import models
+    from pumpflow.store.alerts import read_entries
     from pumpflow.store.files import read_document
 
     name, units = store.fleet.name, fleet_status(store)
@@ -139,6 +153,8 @@ def print_summary(store: "FleetStore") -> None:
     ):
         names = ", ".join(point or "(unnamed)" for point in points)
         echo(f"  measurement points of {count} unit{'s' * (count > 1)}: {names}")
+    if count := sum(alert.state != "closed" for alert in alerts_of(read_entries(store), name).values()):
+        echo(f"  {count} alert{' is' if count == 1 else 's are'} not closed; `pumpflow alerts` says more")
     if card := models.latest_card(store):
         serving, score = (
             models.read_serving(store),

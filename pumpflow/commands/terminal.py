@@ -1,5 +1,6 @@
 """What the commands share: their common parameters, and printing that keeps users' text as text."""
 
+import csv
 import json
 import math
 import re
@@ -7,13 +8,19 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from pumpflow.errors import PumpflowError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 ProjectArgument = Annotated[Path, typer.Argument(metavar="PROJECT", help="The folder with pumpflow.toml.")]
 FleetOption = Annotated[str | None, typer.Option("--fleet", metavar="NAME", help="One fleet of the project.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+CsvOption = Annotated[bool, typer.Option("--csv", help="Print a flat table as CSV, with times in UTC.")]
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -46,6 +53,24 @@ def _plain(value: object) -> object:
     if isinstance(value, list | tuple):
         return list(map(_plain, value))
     return value.isoformat() if isinstance(value, datetime) else value
+
+
+def one_format(json: bool, csv: bool) -> None:
+    if json and csv:
+        raise PumpflowError("choose either --json or --csv")
+
+
+def print_csv(names: Sequence[str], tables: Iterable["pa.Table"]) -> None:
+    """One header and then all rows. No cell is one that a spreadsheet would take for a formula."""
+    from pumpflow.report.health import as_text
+
+    def cell(value: object) -> object:
+        return as_text(printable(value)) if isinstance(value, str) else _plain(value)
+
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(names)
+    for batch in (batch for table in tables for batch in table.to_batches(10_000)):
+        writer.writerows(zip(*(map(cell, column.to_pylist()) for column in batch.columns), strict=True))
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -58,7 +59,7 @@ class Session:
     def update(
         self, store: FleetStore, only: Sequence[str] | None, since: str | None, until: str | None
     ) -> None:
-        fleet = store.fleet
+        fleet, started = store.fleet, datetime.now(UTC)
         if since or until:
             from pumpflow.pipeline.ingest.tasks import Span
 
@@ -71,6 +72,11 @@ class Session:
         for error in [*filter(None, [survey.error]), *(judged.errors if judged else ())]:
             self.failures.add(fleet.name)
             warn(f"error: {fleet.name}: {error}")
+        if fleet.project.settings.notify:
+            from pumpflow.pipeline.notifications import notify
+
+            for failure in notify(store, lambda failure: failure.last < started):
+                warn(f"{fleet.name}: {failure}. The next run tries again")
 
     def _run(self, fleet: Fleet, span: dict[str, str | None], steps: Sequence[Step]) -> list[Step]:
         runner, failed = self.runner, []

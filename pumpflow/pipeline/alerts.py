@@ -183,6 +183,12 @@ def withdraw(store: FleetStore, id: str, *, who: str = "", note: str = "") -> En
     raise PumpflowError(f"no label or event with the id {id!r} is in force; an alert is reopened instead")
 
 
+def labelled_readings(store: FleetStore, alert: Alert) -> int:
+    """How many readings the alert's finding labels."""
+    past = read_past(store.unit(alert.unit))
+    return sum(int(past.within(span).sum()) for span in (alert.finding.spans if alert.finding else ()))
+
+
 def taken_ids(store: FleetStore) -> set[str]:
     """The ids that are in use anywhere in the project."""
     return {

@@ -1,6 +1,7 @@
 """A project's `pumpflow.toml`, and the places that it names."""
 
 import os
+import re
 import tomllib
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +13,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    SecretStr,
     StringConstraints,
     ValidationError,
     field_validator,
@@ -87,6 +89,22 @@ class ProjectSettings(Settings):
     dask_scheduler: str | None = None
     workers: PositiveInt | None = None
     settle_s: float = Field(20, ge=0)
+    notify: tuple[SecretStr, ...] = ()
+    console_url: str = "http://127.0.0.1:8040"
+
+    @field_validator("notify", mode="before")
+    @classmethod
+    def _bare_url(cls, urls: Any) -> Any:
+        return [urls] if isinstance(urls, str) else urls
+
+    @field_validator("console_url")
+    @classmethod
+    def _web_address(cls, url: str) -> str:
+        if not re.fullmatch(r"https?://[^\s@?#]+", url):
+            raise ValueError(
+                "it must be an address such as https://pumpflow.example.com, with no login in it"
+            )
+        return url.rstrip("/")
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The entries of a fleet's alerts, labels and events in the record: JSON Lines, a file for each addition.
 
 A file is named by its time and by the kind of its first entry, so a listing tells whether there is anything to learn.
+Beside them, each receiver has a folder with a file for each message that it was sent.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,10 +12,28 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from pumpflow.health.alerts import Entry
-from pumpflow.store.files import RESTORE, DamagedError, entries_in, moment_name, next_moment, write_bytes
+from pumpflow.store.files import (
+    RESTORE,
+    DamagedError,
+    Document,
+    entries_in,
+    moment_name,
+    next_moment,
+    read_document,
+    write_bytes,
+    write_document,
+)
 from pumpflow.store.fleet import FleetStore
 
 _ENDING = ".jsonl"
+
+
+class Sent(Document):
+    """A message that a receiver has taken."""
+
+    time: datetime
+    alerts: dict[str, datetime]
+    """By each alert's id, the time of the change that the message told of."""
 
 
 def entry_files(store: FleetStore) -> list[str]:
@@ -40,6 +59,21 @@ def append(store: FleetStore, entries: Sequence[Entry]) -> None:
     if entries:
         lines = b"".join(_adapter().dump_json(entry, exclude_defaults=True) + b"\n" for entry in entries)
         write_bytes(store.alerts / f"{moment_name(entries[0].time)}-{entries[0].kind}{_ENDING}", lines)
+
+
+def read_sent(store: FleetStore, receiver: str) -> list[Sent]:
+    folder = store.sent / receiver
+    return list(filter(None, (_read_sent(folder / name) for name in entries_in(folder, ".json"))))
+
+
+def mark_sent(store: FleetStore, receiver: str, alerts: Mapping[str, datetime]) -> None:
+    time = next_moment(entries_in(store.sent / receiver, ".json"))
+    write_document(store.sent / receiver / f"{moment_name(time)}.json", Sent(time=time, alerts=alerts))
+
+
+@lru_cache(maxsize=100_000)
+def _read_sent(path: Path) -> Sent | None:
+    return read_document(path, Sent)  # a damaged mark costs one message more, and stops nothing
 
 
 @lru_cache(

@@ -67,7 +67,7 @@ class HealthyRange:
     high: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Model:
     """Everything between a reading's features and its verdict."""
 
@@ -85,6 +85,9 @@ class Model:
     example_names: Texts
     proof: Proof | None = None
     """What a snapshot must show before it is given a fault's name."""
+
+    def __repr__(self) -> str:
+        return f"<pumpflow model of {len(self.used)} features, which knows {', '.join(self.classes)}>"
 
     @property
     def used(self) -> tuple[str, ...]:
