@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import soundfile
 
-from pumpflow.pipeline.ingest import Ingest
-from pumpflow.pipeline.specs import settle_layout
-from pumpflow.pipeline.survey import Survey
-from pumpflow.pipeline.tasks import Span
+from pumpflow.pipeline.ingest.steps import Ingest
+from pumpflow.pipeline.ingest.tasks import Span
+from pumpflow.pipeline.plan import plan
 from pumpflow.resources.compute import Compute
 from pumpflow.settings.project import load_project
 from pumpflow.store.fleet import FleetStore
@@ -69,8 +68,7 @@ def record(project: Path, name: str, samples: np.ndarray, rate_hz: int) -> Path:
 
 def ingest_untimed(store: FleetStore) -> None:
     """Without Dagster, which makes setting up a thousand units quick."""
-    settle_layout(store)
-    for unit in Survey(store).to_ingest:
-        steps = Ingest(store, unit, Compute())
+    for step in plan(store).ingests:
+        steps = Ingest(store, step.unit, Compute())
         steps.read(Span())
         steps.commit()

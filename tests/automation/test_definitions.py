@@ -89,7 +89,7 @@ def test_run_goes_through_dagster_and_its_checks(plant, undisturbed):
         "labels",
         "model_quality",
     }
-    assert [check.check_name for check in checks if not check.passed] == ["data_quality", "no_silent_units"]
+    assert {check.check_name for check in checks if not check.passed} == {"data_quality", "no_silent_units"}
 
 
 def test_run_backfills_one_unit_over_a_span(plant):

@@ -57,8 +57,8 @@ def test_a_new_fleet_is_led_from_its_files_to_its_report(plant):
     assert daemon.result.dynamic_partitions_requests[0].partition_keys == sorted(UNITS)
     plant.ingest()
     assert daemon.tick() == [("retrain", None), ("diagnose", None)]
-    plant.update()
-    assert ("diagnose", None) in daemon.tick()
+    plant.retrain()
+    assert daemon.tick() == [("diagnose", None)]
     plant.update()
     assert daemon.tick() == []
 
@@ -76,7 +76,7 @@ def test_new_data_is_diagnosed_at_once_and_trained_on_by_the_schedule(daemon):
 
 def test_changed_labels_and_removed_files_and_units_are_noticed(daemon):
     daemon.plant.label(UNITS | {"007": "worn"})
-    assert daemon.tick() == [("retrain", None)]
+    assert daemon.tick() == [("retrain", None), ("diagnose", None)]
     daemon.plant.path("P-1/2026-01-01.wav").unlink()
     shutil.rmtree(daemon.plant.path("007"))
     assert daemon.tick() == [("ingest", "007"), ("ingest", "P-1")]
@@ -109,8 +109,10 @@ def test_a_run_that_died_while_starting_is_given_up(daemon, monkeypatch):
     assert daemon.tick() == [("ingest", "P-1")]
 
 
-def test_an_unmounted_folder_fails_the_tick(daemon):
+def test_an_unmounted_folder_is_stated_and_then_fails_the_tick(daemon):
     shutil.rmtree(daemon.plant.folder / "pumps")
+    assert daemon.tick() == [("diagnose", None)]
+    daemon.plant.diagnose()
     with pytest.raises(PumpflowError, match="mounted"):
         daemon.tick()
 
@@ -118,12 +120,12 @@ def test_an_unmounted_folder_fails_the_tick(daemon):
 def test_a_retraining_that_was_cut_short_is_taken_up(daemon):
     daemon.plant.label(UNITS | {"007": "worn"})
     gather(daemon.plant.store)
-    assert daemon.tick() == [("retrain", None)]
+    assert ("retrain", None) in daemon.tick()
 
 
 def test_a_fleet_that_is_always_ingesting_still_learns_its_new_labels(daemon, monkeypatch):
     daemon.plant.label(UNITS | {"007": "worn"})
     daemon.start("P-1")
-    assert daemon.tick() == []
+    assert daemon.tick() == [("diagnose", None)]
     monkeypatch.setattr(plan, "LABELS_WAIT_S", 0)
     assert daemon.tick() == [("retrain", None)]

@@ -56,8 +56,7 @@ def test_an_array_and_a_dataframe_get_the_same_verdict(undisturbed):
 def test_status_is_worst_first_and_null_without_a_model(plant):
     plant.ingest()
     assert [(line["recordings"], line["verdict"]) for line in plant.lines("status")] == [(4, None)] * 4
-    with pytest.raises(PumpflowError, match="no model yet"):
-        plant.invoke("diagnose", plant.path("P-1/2026-01-01.wav"))
+    assert plant.lines("diagnose", plant.path("P-1/2026-01-01.wav"))[0]["verdict"] == "learning"
     plant.update()
     lines = plant.lines("status")
     assert [line["verdict"] for line in lines] == ["worn", "worn", "normal", "normal"]

@@ -83,7 +83,7 @@ def test_inspect_recognises_snapshots(run, tmp_path):
     assert (line["channels"][0]["mean"], line["usable"], line["set_aside"]) == (
         601,
         2,
-        {"missing value in EGT": 1},
+        {"every sensor is missing": 1},
     )
 
 

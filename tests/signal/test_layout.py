@@ -25,7 +25,9 @@ def test_the_channels_and_units_that_most_have():
 @pytest.mark.parametrize(
     ("rates", "given", "expected"),
     [
-        ([2000, 2000, 1000], None, 1000),
+        ([2000, 2000, 1000], None, 2000),
+        ([2000, 1000], None, 2000),
+        ([2000, 1000, 1000], None, 1000),
         ([2000] * 20 + [100], None, 2000),
         ([11999.8, 12000, 12000.3, None], None, 12000),
         ([2000], 500, 500),

@@ -57,6 +57,13 @@ def test_faults_are_named_with_their_channel(signal, reason):
     assert problem(signal) == (reason and f"{reason} in y")
 
 
-def test_snapshots_may_be_constant_but_not_missing():
-    values = np.array([[1, 2], [1, np.nan], [np.inf, 2], [1, 2]])
-    assert snapshot_problems(values, "ab").tolist() == ["", "missing value in b", "missing value in a", ""]
+def test_a_snapshot_may_lack_some_sensors_but_not_all():
+    values = np.array([[1, 2], [1, np.nan], [np.nan, np.nan], [1, 2]])
+    assert snapshot_problems(values).tolist() == ["", "", "every sensor is missing", ""]
+
+
+def test_a_log_is_frozen_once_it_repeats_itself_against_its_habit():
+    lively, coarse = NOISE[:80].reshape(40, 2), np.repeat(NOISE[:40].reshape(20, 2), 2, axis=0)
+    for log, frozen_rows in ((lively, 6), (coarse, 0), (lively[:1], 6)):
+        problems = snapshot_problems(np.vstack([log, np.tile(log[-1], (10, 1))]))
+        assert np.flatnonzero(problems).tolist() == list(range(len(problems)))[len(problems) - frozen_rows :]
