@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-services bench lint
+.PHONY: demo test test-services bench accuracy lint
 
 demo: .venv/installed  ## Simulate two fleets, run the main job, and print the results
 	$(BIN)/pumpflow demo
@@ -14,6 +14,9 @@ test-services: .venv/installed  ## The tests that need PostgreSQL and Chromium o
 
 bench: .venv/installed  ## Every speed and memory figure, beside its peer; run nothing else meanwhile
 	$(BIN)/python -m benchmarks $(ONLY)
+
+accuracy: .venv/installed  ## The figures of docs/accuracy.md, from the cases in the folder CASES
+	$(BIN)/python -m benchmarks.accuracy $(or $(CASES),$(error give a folder of cases, as in make accuracy CASES=cases))
 
 lint: .venv/installed
 	$(BIN)/ruff check

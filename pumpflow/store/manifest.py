@@ -29,6 +29,7 @@ SCHEMA = pa.schema(
         ("point", pa.string()),
         ("archived", pa.bool_()),
         ("grown", pa.bool_()),
+        ("last_time", TIME),
     ]
 )
 
@@ -56,6 +57,8 @@ class Entry(NamedTuple):
     """Whether the file is gone or overwritten, so that only the record holds this recording."""
     grown: bool = False
     """Whether it is a log that has been seen to grow."""
+    last_time: datetime | None = None
+    """The time of a dated log's latest row."""
 
     @property
     def order(self) -> tuple[datetime | None, str]:

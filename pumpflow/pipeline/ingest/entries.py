@@ -74,8 +74,16 @@ def arranged(entries: Sequence[Entry], patterns: Mapping[str, Sequence[str]]) ->
         _mark_duplicates(_undo_copy_order(entries)), key=lambda e: (e.file, e.archived, e.sha256)
     )
     counted = [e for e in entries if e.status != "forgotten" and is_recording(e.file)]
-    found = find_points([(e.file, e.time if e.is_dated else None) for e in counted], patterns)
-    points = dict(zip((entry.file for entry in counted), found, strict=True))
+    files = [(entry.file, entry.time if entry.is_dated else None) for entry in counted]
+    # One long log in a folder of its own recurs in time just as a series of files does.
+    logs = [(e.file, e.time, e.last_time) for e in counted if e.time and e.last_time and e.last_time > e.time]
+    files += [
+        (file, first + (last - first) * part)
+        for file, first, last in logs
+        if "/" in file
+        for part in (0.5, 1)
+    ]
+    points = dict(zip((file for file, _ in files), find_points(files, patterns), strict=True))
     return [
         e if e.point == points.get(e.file, "") else e._replace(point=points.get(e.file, "")) for e in entries
     ]

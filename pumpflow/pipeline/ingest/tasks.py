@@ -141,7 +141,7 @@ def _read(folder: Path, spec: Spec, span: Span, job: Job, entries: list[Entry]) 
             recording, sha256 = read(copy, spec.kind, spec.read_options), sha256_of(copy)
     entry = Entry(file.name, file.stamp, "accepted", sha256=sha256, sample_rate_hz=recording.sample_rate_hz)
     if times := _content_times(recording):
-        entry = entry._replace(time=times[0], time_source="content")
+        entry = entry._replace(time=times[0], time_source="content", last_time=times[-1])
     entry = dated(entry, file, spec.read_options)
     assert entry.time
     if not job.known and not span.overlaps(entry.time, times[-1] if times else entry.time):

@@ -361,3 +361,17 @@ def test_history_has_a_line_a_reading_in_time_order(pumps):
     assert (lines[0]["level"], lines[10]["level"], lines[10]["symptoms"]) == ("learning", "ok", [])
     assert lines[-1]["symptoms"][0].keys() >= {"fault", "channel", "witness", "text"}
     assert len(pumps.invoke("history").stdout.splitlines()) == 3 + 19
+
+
+def test_logs_that_run_side_by_side_in_folders_of_their_own_are_points(engines):
+    engines.log("E-1/left/log.csv", snapshots("normal", 0, 80) + 50, 81)
+    engines.log("E-1/right/log.csv", pd.concat([snapshots("normal", 1, 60), snapshots("hot", 2, 20)]), 81)
+    engines.log("E-2/spring/log.csv", snapshots("normal", 3), 81)
+    engines.log("E-2/autumn/log.csv", snapshots("normal", 4), 41)
+    assert engines.levels()["E-1"] in WARNED
+    units = engines.units()
+    assert (units["E-1"].point, units["E-1"].points["left/log"], units["E-2"].points) == (
+        "right/log",
+        "ok",
+        {"": "ok"},
+    )

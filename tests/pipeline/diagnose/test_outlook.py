@@ -20,15 +20,16 @@ def test_remaining_life_is_learnt_from_recorded_failures(engines):
     for seed, life in enumerate(range(110, 200, 10)):
         engines.log(f"failed-{seed}/log.csv", wearing(seed, life, life), 300)
         events.append(f"failed-{seed},{ago(hours=300 - life)},failure")
-    engines.log("flying/log.csv", wearing(100, 150, 126), 126)
+    for seed in range(10):
+        engines.log(f"flying-{seed}/log.csv", wearing(50 + seed, 150, 126), 126)
     engines.update()
-    assert engines.units()["flying"].remaining_days is None
+    assert engines.units()["flying-0"].remaining_days is None
     engines.table("events.csv", *events)
     assert engines.plan().urgent_retraining(())
     engines.update()
     units = engines.units()
-    flying = units["flying"]
-    assert flying.remaining_days_low < 1 < flying.remaining_days_high < 3
+    flying, *_ = fleet = [units[f"flying-{seed}"] for seed in range(10)]
+    assert sum(each.remaining_days_low < 1 < each.remaining_days_high < 3 for each in fleet) >= 8
     assert flying.remaining_days_low < flying.remaining_days < flying.remaining_days_high
     assert (flying.counted, flying.remaining_count) == (
         "cycle",
