@@ -166,6 +166,8 @@ RISING_RATIO = 1.15
 """A departure is still rising if it has lately grown by this factor."""
 FIRST_COMER = 2.0
 """The channel that departed first is listed first, unless another's score is this many times as high."""
+SAME_SIZE_RATIO = 1.1
+"""Rows of a log share their symptoms only while their strengths lie within this factor of each other."""
 MOST_SYMPTOMS = 3
 """The most symptoms that the trend gives for one reading."""
 

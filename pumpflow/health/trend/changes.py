@@ -1,4 +1,7 @@
-"""Scores the changes in a log's standardised signals. The arrays are (signals, rows)."""
+"""Scores the changes in a log's standardised signals. The arrays are (signals, rows).
+
+Each row draws on at most `past` of the rows before it, where that is given.
+"""
 
 from dataclasses import dataclass
 
@@ -30,11 +33,13 @@ class Shifts:
     quiet: Flags
 
 
-def shifts(signals: Floats, leverage: Floats, noise: Noise, vouched: Floats, least: float) -> Shifts:
+def shifts(
+    signals: Floats, leverage: Floats, noise: Noise, vouched: Floats, least: float, past: Integers | None
+) -> Shifts:
     """Score the signals' means beyond the (2, signals, 1) range `vouched`, with a tolerance of at least `least`."""
     present = np.isfinite(signals)
     # The baseline's own error is the same in every row, so averaging does not lessen it.
-    lasting = noise.slow + noise.fast * _recent_mean(np.fmin(leverage, 1))
+    lasting = noise.slow + noise.fast * _recent_mean(np.fmin(leverage, 1), past)
 
     def score(mean: Floats, count: Floats | int, least: float = least) -> Floats:
         beyond = abs(mean - mean.clip(*vouched) if vouched.any() else mean)
@@ -44,10 +49,10 @@ def shifts(signals: Floats, leverage: Floats, noise: Noise, vouched: Floats, lea
     outlying = single > 1
     cleaned = signals
     if outlying.any() or not present.all():
-        cleaned = _without_glitches(signals, outlying, present)
-    few, many = _counts(present, _SHORT), _counts(present, _MIDDLE)
-    sums = moving_sum(cleaned, _SHORT)
-    short, smooth = sums / few, moving_sum(sums, _MIDDLE // _SHORT, stride=_SHORT) / many
+        cleaned = _without_glitches(signals, outlying, present, past)
+    few, many = _counts(present, _SHORT, past), _counts(present, _MIDDLE, past)
+    sums = moving_sum(cleaned, _SHORT, past=past)
+    short, smooth = sums / few, moving_sum(sums, _MIDDLE // _SHORT, stride=_SHORT, past=past) / many
     short_score = score(short, few)
     stirring = gathered = np.maximum(short_score, score(smooth, many))
     if least > thresholds.LEAST_SHIFT:
@@ -57,14 +62,18 @@ def shifts(signals: Floats, leverage: Floats, noise: Noise, vouched: Floats, lea
     size = np.where((short - smooth) ** 2 * few > noise.fast / 4, short, smooth)
     if outlying.any():
         size = np.where(outlying & ((signals - size) ** 2 > noise.fast / 4), signals, size)
-        in_a_row = moving_sum(outlying.view(np.int8), thresholds.OUTLIER_ROWS) == thresholds.OUTLIER_ROWS
+        in_a_row = (
+            moving_sum(outlying.view(np.int8), thresholds.OUTLIER_ROWS, past=past) == thresholds.OUTLIER_ROWS
+        )
         gathered = np.maximum(gathered, np.where(in_a_row, single, 0))
         stirring = np.maximum(stirring, np.where(outlying, single, 0))
     quiet = (short_score < thresholds.CALM_SCORE / 2) & ~outlying
     return Shifts(cleaned, _seen(smooth, present), size, _seen(gathered, present), single, stirring, quiet)
 
 
-def scatters(cleaned: Floats, present: Flags, noise: Noise, vouched: Floats) -> tuple[Floats, Floats]:
+def scatters(
+    cleaned: Floats, present: Flags, noise: Noise, vouched: Floats, past: Integers | None
+) -> tuple[Floats, Floats]:
     """The score of each signal's scatter from row to row, and its ratio to the healthy scatter.
 
     The score counts from the ratio `vouched`, where that is above 1.
@@ -76,9 +85,11 @@ def scatters(cleaned: Floats, present: Flags, noise: Noise, vouched: Floats) -> 
     if not present.all():
         paired = present & np.concatenate([present[:, :1], present[:, :-1]], axis=1)
         steps *= paired
+    if past is not None:
+        steps *= past > 0
 
     def measure(sums: Floats, width: int) -> tuple[Floats, Floats]:
-        count = _counts(paired, width)
+        count = _counts(paired, width, past)
         # The logarithm of the RMS of n steps of white noise has a variance of 0.75 / n.
         error = noise.tails * np.sqrt(0.75 / count + 0.75 / noise.rows)
         tolerance = np.maximum(
@@ -86,20 +97,20 @@ def scatters(cleaned: Floats, present: Flags, noise: Noise, vouched: Floats) -> 
         )
         return np.sqrt(sums / count), healthy * tolerance
 
-    sums = moving_sum(steps, _MIDDLE)
+    sums = moving_sum(steps, _MIDDLE, past=past)
     ratio, tolerance = measure(sums, _MIDDLE)
-    long_ratio, long_tolerance = measure(moving_sum(sums, _LONG // _MIDDLE, stride=_MIDDLE), _LONG)
+    long_ratio, long_tolerance = measure(moving_sum(sums, _LONG // _MIDDLE, stride=_MIDDLE, past=past), _LONG)
     growth = ratio - healthy
     # The long window counts only while the middle one bears it out, so that it does not delay a recovery.
     score = np.maximum(growth / tolerance, np.minimum(long_ratio - healthy, 2 * growth) / long_tolerance)
     return _seen(score, present), ratio
 
 
-def stuck(values: Floats) -> Floats:
+def stuck(values: Floats, past: Integers | None) -> Floats:
     """A score of 2 where a sensor has held one value for the middle window, and 0 where it moves."""
     still = np.zeros(values.shape, bool)
     still[:, 1:] = values[:, 1:] == values[:, :-1]
-    held = moving_sum(still.view(np.int8), _MIDDLE) == _MIDDLE
+    held = moving_sum(still.view(np.int8), _MIDDLE, past=past) == _MIDDLE
     return _seen(
         np.maximum(held * np.float32(2), still * np.float32(thresholds.CALM_SCORE)), values == values
     )
@@ -134,28 +145,30 @@ def _seen(values: Floats, present: Flags) -> Floats:
     return values if present.all() else np.where(present, values, np.nan)
 
 
-def _recent_mean(leverage: Floats) -> Floats:
+def _recent_mean(leverage: Floats, past: Integers | None) -> Floats:
     if (leverage == leverage[0]).all():
         return leverage[:1]
-    return moving_sum(leverage, _SHORT) / _counts(np.ones((1, len(leverage)), bool), _SHORT)
+    return moving_sum(leverage, _SHORT, past=past) / _counts(np.ones((1, len(leverage)), bool), _SHORT, past)
 
 
-def _counts(present: Flags, width: int) -> Floats:
+def _counts(present: Flags, width: int, past: Integers | None) -> Floats:
     """How many values each window holds, and at least 1. With nothing missing, one line serves every signal."""
     if present.all():
-        return np.minimum(np.arange(1, present.shape[1] + 1, dtype=np.float32), width)
-    return np.maximum(moving_sum(present.view(np.int8), width), 1).astype(np.float32)
+        return np.minimum(np.arange(1, present.shape[1] + 1) if past is None else past + 1, width).astype(
+            np.float32
+        )
+    return np.maximum(moving_sum(present.view(np.int8), width, past=past), 1).astype(np.float32)
 
 
-def _without_glitches(signals: Floats, outlying: Flags, present: Flags) -> Floats:
+def _without_glitches(signals: Floats, outlying: Flags, present: Flags, past: Integers | None) -> Floats:
     """Tame the outliers that are too few, in every window, to be more than bad samples."""
     glitches = outlying.copy()
     for width in (thresholds.OUTLIER_ROWS, *thresholds.WINDOW_ROWS):
-        count = moving_sum(outlying.view(np.int8), width)
-        glitches &= (count < thresholds.OUTLIER_ROWS) | (count < _counts(present, width) / 2)
+        count = moving_sum(outlying.view(np.int8), width, past=past)
+        glitches &= (count < thresholds.OUTLIER_ROWS) | (count < _counts(present, width, past) / 2)
     sound = np.where(present & ~glitches, signals, 0)
     if not glitches.any():
         return sound
     # A mean that lies near the tolerance makes outliers of its own, and dropping those would understate it.
-    reach = 3 * abs(moving_sum(sound, _SHORT)) / _counts(present, _SHORT)
+    reach = 3 * abs(moving_sum(sound, _SHORT, past=past)) / _counts(present, _SHORT, past)
     return np.where(glitches & (abs(signals) < reach), signals, sound)

@@ -28,52 +28,47 @@ class Departures:
         self._open: dict[int, Departure] = {}
         self._last_quiet = np.full(baseline.track_count, -1)
 
-    def reset(self, position: int) -> None:
-        """Drop every warning: the reading at this position is known to be healthy."""
-        self._open.clear()
-        self._last_quiet[:] = position
+    def advance(
+        self, evidence: Evidence, block: slice, positions: Integers, anew: Integers
+    ) -> tuple[Integers, Integers]:
+        """Follow the `block` of the evidence, whose readings are at these `positions`.
 
-    def advance(self, evidence: Evidence, block: slice, start: int) -> tuple[Integers, Integers]:
-        """Follow the `block` of the evidence, whose first reading is at position `start`.
+        `anew` is, for each of them, the position after the latest reading that was vouched for. No warning
+        lasts across such a reading.
 
         Returns the lines of the evidence that warn somewhere in the block, and for each of them and each
         reading the onset of its departure, or -1 where it does not warn.
         """
+        self._open = {track: each for track, each in self._open.items() if each.raised >= anew[0]}
         raised, quiet = evidence.score[:, block] > 1, evidence.quiet[:, block]
-        lines = np.flatnonzero(raised.any(axis=1) | np.isin(evidence.tracks, list(self._open)))
-        onsets = np.full((len(lines), raised.shape[1]), -1, np.int32)
-        for line, onset in zip(lines, onsets, strict=True):
-            self._follow(
-                evidence.tracks[line], raised[line], quiet[line], evidence.unrest[line, block], start, onset
-            )
-        seen = quiet.any(axis=1)
-        self._last_quiet[evidence.tracks[seen]] = (
-            start + quiet.shape[1] - 1 - quiet[:, ::-1].argmax(axis=1)[seen]
+        accused = raised.any(axis=1)
+        lines = np.flatnonzero(
+            accused | np.isin(evidence.tracks, list(self._open)) if self._open else accused
         )
+        onsets = np.full((len(lines), len(positions)), -1, np.int32)
+        for line, onset in zip(lines, onsets, strict=True):
+            track, at = evidence.tracks.item(line), 0
+            unrest = np.where(raised[line], 1, evidence.unrest[line, block])
+            while at < len(positions):
+                if track not in self._open:
+                    at += int(raised[line, at:].argmax())
+                    if not raised[line, at]:
+                        break
+                    before = quiet[line, :at].nonzero()[0]
+                    last_quiet = positions[before[-1]] if len(before) else self._last_quiet[track]
+                    self._open[track] = Departure(max(last_quiet + 1, anew[at]), positions[at])
+                departure, stop = self._open[track], int(anew.searchsorted(anew[at], "right"))
+                end = at + self._recovery(track, departure, unrest[at:stop], positions[at:stop])
+                onset[at:end] = departure.onset
+                if end < len(positions):
+                    del self._open[track]
+                at = end
+        seen = quiet.any(axis=1)
+        self._last_quiet[evidence.tracks[seen]] = positions[-1 - quiet[:, ::-1].argmax(axis=1)[seen]]
         return lines, onsets
 
-    def _follow(
-        self, track: int, raised: Flags, quiet: Flags, unrest: Floats, start: int, onsets: Integers
-    ) -> None:
-        at = 0
-        while at < len(raised):
-            if track not in self._open:
-                if not raised[at:].any():
-                    return
-                at += int(raised[at:].argmax())
-                before = np.flatnonzero(quiet[:at])
-                last_quiet = start + before[-1] if len(before) else self._last_quiet[track]
-                self._open[track] = Departure(last_quiet + 1, start + at)
-            departure = self._open[track]
-            end = at + self._recovery(track, departure, np.where(raised[at:], 1, unrest[at:]), start + at)
-            onsets[at:end] = departure.onset
-            if end < len(raised):
-                del self._open[track]
-            at = end
-
-    def _recovery(self, track: int, departure: Departure, unrest: Floats, start: int) -> int:
+    def _recovery(self, track: int, departure: Departure, unrest: Floats, positions: Integers) -> int:
         """How many of these readings pass before the departure clears: all of them, if it does not."""
-        positions = np.arange(start, start + len(unrest))
         calm = (unrest < thresholds.CALM_SCORE) & self._trusted[positions]
         restless = unrest >= thresholds.CALM_SCORE
         if not calm.any():

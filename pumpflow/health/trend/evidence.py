@@ -60,15 +60,20 @@ class Baseline(Protocol):
     """How many readings back a departure is compared, to tell whether it is still rising."""
     longest_recovery: int
     """The most calm readings that a warning needs to clear."""
+    longest_wording: int
+    """The most readings for which a symptom's words may stand before they are renewed."""
 
-    def weigh(self, rows: Integers) -> Evidence:
-        """Compare these readings with what has been learnt so far."""
+    def weigh(self, rows: Integers, past: Integers | None = None) -> Evidence:
+        """Compare these readings with what has been learnt so far.
+
+        Each draws on at most `past` of the readings before it, or else on all of them.
+        """
 
     def learn(self, rows: Integers, novel: Flags) -> None:
         """Take these readings for healthy."""
 
     def accept(self, rows: Integers, evidence: Evidence, before: Integers) -> None:
-        """Learn readings that a person vouched for, however far they depart. They follow those `before`."""
+        """Learn readings that a person vouched for, however far they depart. `before` led up to the last of them."""
 
     def comparable(self, track: int, accused: int, rows: Integers) -> Flags:
         """Which of `rows` would show the departure that the reading `accused` showed on this track."""

@@ -39,6 +39,7 @@ class SnapshotBaseline:
 
     memory = thresholds.WINDOW_ROWS[2]
     lately = thresholds.WINDOW_ROWS[1]
+    longest_wording = 1024
     longest_recovery = thresholds.RECOVERY_READINGS
 
     def __init__(self, series: Series, baseline_readings: int) -> None:
@@ -51,7 +52,7 @@ class SnapshotBaseline:
         # The lowest and the highest size of each track that a person has vouched for.
         self._vouched = np.zeros((2, self.track_count, 1), np.float32)
 
-    def weigh(self, rows: Integers) -> Evidence:
+    def weigh(self, rows: Integers, past: Integers | None = None) -> Evidence:
         count, sensors = len(self.sources), self._sensors
         if sensors is None:
             return _unjudged(count, len(rows))
@@ -62,11 +63,13 @@ class SnapshotBaseline:
         scatters = _Aspect.SCATTER * count + means
         lively = np.flatnonzero(sensors.lively & (self._vouched[1, _Aspect.STUCK * count :, 0] == 0))
 
-        shift = changes.shifts(signals, leverage, noise, self._vouched[:, means] / units, self._least_shift())
-        scatter, ratio = changes.scatters(
-            shift.cleaned, np.isfinite(signals), noise, self._vouched[1, scatters]
+        shift = changes.shifts(
+            signals, leverage, noise, self._vouched[:, means] / units, self._least_shift(), past
         )
-        stuck = changes.stuck(values[lively])
+        scatter, ratio = changes.scatters(
+            shift.cleaned, np.isfinite(signals), noise, self._vouched[1, scatters], past
+        )
+        stuck = changes.stuck(values[lively], past)
         if self._fitted_rows < self._baseline_readings:
             scatter, stuck = 0 * scatter, 0 * stuck
 
@@ -100,7 +103,7 @@ class SnapshotBaseline:
         room = 0 if self._vouched.any() else full - len(self._rows)
         wanted = novel | (np.arange(len(rows)) < room)
         wanted &= np.isfinite(self._series.conditions[rows]).all(axis=1)
-        self._rows = np.concatenate([self._rows, rows[wanted]])
+        self._rows = np.sort(np.concatenate([self._rows, rows[wanted]]))
         self._novel_rows += int(novel[wanted].sum())
         grown = len(self._rows) >= min(_REFIT_GROWTH * self._fitted_rows, full) > self._fitted_rows
         due = grown or self._fitted_rows < self._baseline_readings or self._novel_rows >= _REFIT_NOVEL_ROWS
@@ -135,7 +138,7 @@ class SnapshotBaseline:
         size, score = evidence.size, evidence.score
         if len(rows) < thresholds.WINDOW_ROWS[0]:
             # So few rows measure a departure poorly. The rows before them help, where the two agree.
-            longer = self.weigh(np.concatenate([before, rows]))
+            longer = self.weigh(np.append(before, rows[-1]))
             size, score = longer.size[:, -1:], longer.score[:, -1:]
             means = slice(len(evidence.single))
             own_size, own_score = evidence.size[means, -1:], evidence.single[:, -1:]

@@ -108,7 +108,7 @@ class Spectrum:
     def learn(self, levels: Floats, rows: Integers, baseline_readings: int) -> None:
         """Add healthy readings, given the levels of the whole series."""
         founding = self.count < baseline_readings and not self.familiar
-        self.rows = np.concatenate([self.rows, rows])
+        self.rows = np.sort(np.concatenate([self.rows, rows]))
         self.count += len(rows)
         if founding:
             self.first = self.centre = _median(levels[:, self.rows[:baseline_readings]])

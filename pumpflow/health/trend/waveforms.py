@@ -21,6 +21,7 @@ class WaveformBaseline:
 
     memory = max(last for _, last, _ in thresholds.LOUD_READINGS + thresholds.SPIKY_READINGS)
     lately = 5
+    longest_wording = 1
     longest_recovery = thresholds.LONGEST_RECOVERY_READINGS
 
     def __init__(
@@ -38,7 +39,7 @@ class WaveformBaseline:
         self._state = states(levels, speed, rate_hz)
         self._spectra: dict[int, Spectrum] = {}
 
-    def weigh(self, rows: Integers) -> Evidence:
+    def weigh(self, rows: Integers, past: Integers | None = None) -> Evidence:
         compared = np.full((3, len(self.sources), len(rows), len(NAMES)), np.nan, np.float32)
         novel = np.ones(len(rows), bool)
         for state, here in self._by_state(rows) if self._spectra else ():
@@ -47,8 +48,8 @@ class WaveformBaseline:
         rise, single, unrest = compared.transpose(0, 3, 1, 2).reshape(3, -1, len(rows))
         spiky = np.repeat(_IS_SPIKY, len(self.sources))
         score = np.empty_like(single)
-        score[spiky] = _lasting(single[spiky], thresholds.SPIKY_READINGS)
-        score[~spiky] = _lasting(single[~spiky], thresholds.LOUD_READINGS)
+        score[spiky] = _lasting(single[spiky], thresholds.SPIKY_READINGS, past)
+        score[~spiky] = _lasting(single[~spiky], thresholds.LOUD_READINGS, past)
         return Evidence(
             tracks=np.arange(self.track_count),
             score=score,
@@ -146,9 +147,9 @@ def _moved_in(rise: Floats, healthy: Floats) -> Floats:
     return np.minimum(10 * np.log10(1 + gained / power), np.maximum(rise, 0))
 
 
-def _lasting(single: Floats, rules: tuple[tuple[int, int, float], ...]) -> Floats:
+def _lasting(single: Floats, rules: tuple[tuple[int, int, float], ...], past: Integers | None) -> Floats:
     """The latest reading's score where it and enough earlier ones accuse, and at most 1 elsewhere."""
     accused = np.zeros(single.shape, bool)
     for needed, last, beyond in rules:
-        accused |= moving_sum((single > beyond).view(np.int8), last) >= needed
+        accused |= moving_sum((single > beyond).view(np.int8), last, past=past) >= needed
     return np.where(accused, single, np.minimum(single, 1))

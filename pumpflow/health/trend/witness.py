@@ -5,6 +5,7 @@ baseline, and then its healthy readings are learnt. A block's end depends only o
 so no reading is judged with hindsight. Blocks grow with the history, which keeps a long one cheap.
 """
 
+from bisect import bisect
 from collections.abc import Callable
 from functools import partial
 
@@ -15,7 +16,7 @@ from pumpflow.health import thresholds
 from pumpflow.health.symptoms import Severity, Testimony
 from pumpflow.health.trend.departures import Departures
 from pumpflow.health.trend.evidence import Baseline, Evidence
-from pumpflow.health.trend.findings import FINDING, JUST_ABOVE_ONE, Symptoms, strongest
+from pumpflow.health.trend.findings import JUST_ABOVE_ONE, Findings, Symptoms
 from pumpflow.health.trend.series import Flags, Series, Trend
 from pumpflow.health.trend.snapshots import SnapshotBaseline
 from pumpflow.health.trend.spectra import decibels
@@ -23,7 +24,8 @@ from pumpflow.health.trend.stops import snapshot_stops, waveform_stops
 from pumpflow.health.trend.waveforms import WaveformBaseline
 
 _BLOCK_GROWTH = 0.3
-_LARGEST_BLOCK = 2048
+_LARGEST_BLOCK = 4096
+_LONGER_WAIT = 4
 
 
 def follow(series: Series, baseline_readings: int) -> Trend:
@@ -45,8 +47,7 @@ def follow(series: Series, baseline_readings: int) -> Trend:
     baseline = new_baseline()
     count = len(stopped)
     severity = np.full(count, Severity.ABSTAINS, np.int8)
-    findings = np.zeros((count, thresholds.MOST_SYMPTOMS), FINDING)
-    symptoms = Symptoms(findings, severity, series.time, baseline)
+    symptoms: dict[int, Symptoms] = {}
     trend = Trend(
         Testimony(severity, np.full(count, np.nan, np.float32), symptoms),
         in_baseline=np.zeros(count, bool),
@@ -59,9 +60,9 @@ def follow(series: Series, baseline_readings: int) -> Trend:
     if started:
         # These readings passed for a running machine at the time. They are no baseline for the real one.
         before = running[running < started]
-        _Follower(series, before, new_baseline(), baseline_readings, trend, findings).run()
+        symptoms |= _Follower(series, before, new_baseline(), baseline_readings, trend).run()
         trend.departed[:started] = True
-    _Follower(series, running[running >= started], baseline, baseline_readings, trend, findings).run()
+    symptoms |= _Follower(series, running[running >= started], baseline, baseline_readings, trend).run()
     return trend
 
 
@@ -69,111 +70,129 @@ class _Follower:
     """Fills in a trend for some running readings. Positions count those readings, and rows the whole series."""
 
     def __init__(
-        self,
-        series: Series,
-        rows: Integers,
-        baseline: Baseline,
-        baseline_readings: int,
-        trend: Trend,
-        findings: np.ndarray,
+        self, series: Series, rows: Integers, baseline: Baseline, baseline_readings: int, trend: Trend
     ) -> None:
         self._rows, self._baseline, self._baseline_readings = rows, baseline, baseline_readings
-        self._trend, self._findings = trend, findings
+        self._trend, self._findings = trend, Findings(baseline, series.time[rows])
         self._trusted = ~series.doubtful[rows]
         self._vouched = series.vouched[rows] & self._trusted
+        # Where each reading's evidence begins: after the latest earlier reading that was vouched for.
+        self._anew = np.maximum.accumulate(np.append(0, self._vouched * np.arange(1, len(rows) + 1)))
         self._departures = Departures(baseline, rows, self._trusted)
-        self._learnt = 0
-        self._novel = 0
-        self._first_evidence = 0
+        self._symptoms: dict[int, Symptoms] = {}
+        self._learnt = self._novel = 0
 
-    def run(self) -> None:
-        changes = np.append(np.flatnonzero(np.diff(self._vouched)) + 1, len(self._rows))
-        start = 0
+    def run(self) -> dict[int, Symptoms]:
+        """Follow the readings, and return their symptoms by row."""
+        ends, start = _ends_of_vouching(self._vouched), 0
         while start < len(self._rows):
             length = min(max(int(_BLOCK_GROWTH * start), 1 if start == 0 else 2), _LARGEST_BLOCK)
             if self._learnt < self._baseline_readings:
                 # End where the baseline is complete, but keep blocks growing if it never is.
                 length = min(length, max(self._baseline_readings - self._learnt, length // 8))
-            stop = min(start + length, changes[np.searchsorted(changes, start, "right")])
-            start = self._vouch(start, stop) if self._vouched[start] else self._judge(start, stop)
+            start = self._follow(start, min(start + length, ends[bisect(ends, start)]))
+        return self._symptoms
 
-    def _vouch(self, start: int, stop: int) -> int:
-        """Accept a block that a person vouched for, and return its end."""
-        rows = self._rows[start:stop]
+    def _follow(self, start: int, stop: int) -> int:
+        """Judge a block and learn its healthy readings. Return its end, which may come before `stop`."""
+        positions = start + np.flatnonzero(~self._vouched[start:stop])
+        learnt, novel = positions, np.zeros(0, bool)
+        if len(positions):
+            weighed = np.concatenate([self._remembered(positions[0]), positions])
+            past = np.minimum(weighed - self._anew[weighed], np.arange(len(weighed)))
+            evidence = self._baseline.weigh(self._rows[weighed], None if past[-1] == len(past) - 1 else past)
+            first = len(weighed) - len(positions)
+            stop = self._after_enough_novelty(positions[evidence.novel[first:]], stop)
+            positions = positions[positions < stop]
+            block = slice(first, first + len(positions))
+            healthy = self._judge(
+                evidence, block, positions, self._learnt + positions - start - np.arange(len(positions))
+            )
+            learnt, novel = positions[healthy], evidence.novel[block][healthy]
+        self._vouch(start + np.flatnonzero(self._vouched[start:stop]))
+        if stop < len(self._rows) and len(learnt):
+            self._baseline.learn(self._rows[learnt], novel)
+        self._learnt += len(learnt)
+        return stop
+
+    def _remembered(self, position: int) -> Integers:
+        """The earlier positions whose readings still count as evidence."""
+        return np.arange(
+            max(position - self._baseline.memory - self._baseline.lately, self._anew[position]), position
+        )
+
+    def _vouch(self, positions: Integers) -> None:
+        if not len(positions):
+            return
+        rows = self._rows[positions]
         evidence = self._baseline.weigh(rows)
-        self._baseline.accept(rows, evidence, self._rows[self._remembered(start) : start])
-        self._trend.deviations[rows] = evidence.deviations.T
-        self._departures.reset(stop - 1)
+        before = np.concatenate([self._remembered(positions[0]), positions[:-1]])
+        self._baseline.accept(rows, evidence, self._rows[before])
         self._learnt += len(rows)
-        self._first_evidence = stop
+        self._trend.deviations[rows] = evidence.deviations.T
         self._trend.testimony.severity[rows] = Severity.HEALTHY
         self._trend.testimony.strength[rows] = np.minimum(np.fmax.reduce(evidence.score, initial=0), 1)
         self._trend.in_baseline[rows] = True
-        return stop
 
-    def _remembered(self, start: int) -> int:
-        """The first position whose reading still counts as evidence at `start`."""
-        return max(start - self._baseline.memory - self._baseline.lately, self._first_evidence)
-
-    def _judge(self, start: int, stop: int) -> int:
-        """Judge a block and learn its healthy readings. Return its end, which may come before `stop`."""
-        first = self._remembered(start)
-        evidence = self._baseline.weigh(self._rows[first:stop])
-        stop = self._after_enough_novelty(evidence.novel[start - first :], start)
-        block, rows, trend = slice(start - first, stop - first), self._rows[start:stop], self._trend
-
-        lines, onsets = self._departures.advance(evidence, block, start)
+    def _judge(self, evidence: Evidence, block: slice, positions: Integers, known: Integers) -> Flags:
+        """Judge readings that follow so many `known` healthy ones, and say which of them may be learnt."""
+        rows, trend = self._rows[positions], self._trend
+        lines, onsets = self._departures.advance(evidence, block, positions, self._anew[positions])
         warned = (onsets >= 0).any(axis=0)
         gathered = np.fmax.reduce(evidence.score[:, block])
         single = np.fmax.reduce(evidence.single[:, block])
         odd = ~warned & (single > 1)
-        healthy = ~warned & ~odd & self._trusted[start:stop]
-        seasoned = self._learnt + np.cumsum(healthy) >= self._baseline_readings
+        healthy = ~warned & ~odd & self._trusted[positions]
+        seasoned = known + np.cumsum(healthy) >= self._baseline_readings
         vouching = healthy & seasoned & np.isfinite(gathered)
-        alarming = warned & (gathered > thresholds.ALARM_SCORE) & evidence.grave[block]
-        cases = [alarming, warned, odd, vouching]
-        grades = [Severity.ALARM, Severity.INSPECT, Severity.WATCH, Severity.HEALTHY]
-        trend.testimony.severity[rows] = np.select(cases, grades, Severity.ABSTAINS)
-        strengths = [np.fmax(gathered, JUST_ABOVE_ONE), single, np.fmax(gathered, 0)]
-        trend.testimony.strength[rows] = np.select(cases[1:], strengths, np.nan)
+        severity = np.where(vouching, Severity.HEALTHY.value, Severity.ABSTAINS.value)
+        severity[odd], severity[warned] = Severity.WATCH, Severity.INSPECT
+        severity[warned & (gathered > thresholds.ALARM_SCORE) & evidence.grave[block]] = Severity.ALARM
+        strength = np.where(odd, single, np.fmax(gathered, warned * JUST_ABOVE_ONE))
+        trend.testimony.severity[rows] = severity
+        trend.testimony.strength[rows] = np.where(warned | odd | vouching, strength, np.nan)
         trend.deviations[rows] = evidence.deviations[:, block].T
         trend.in_baseline[rows] = vouching | (healthy & ~seasoned)
+
+        found: dict[int, Symptoms] = {}
         if warned.any():
-            self._note_warnings(evidence, first, start + np.flatnonzero(warned), lines, onsets[:, warned])
+            readings, onsets = block.start + np.flatnonzero(warned), onsets.compress(warned, axis=1)
+            said = self._findings.of_warnings(
+                evidence, readings, lines, onsets, severity[warned], positions[warned]
+            )
+            found.update(zip(rows[warned].tolist(), said, strict=True))
+            self._date_back(positions[warned], onsets)
         if odd.any():
-            self._note_oddities(evidence, first, start + np.flatnonzero(odd))
+            said = self._findings.of_oddities(evidence, block.start + np.flatnonzero(odd))
+            found.update(zip(rows[odd].tolist(), said, strict=True))
+        self._symptoms.update(sorted(found.items()) if odd.any() else found)
+        return healthy & ~trend.departed[rows]
 
-        learnt = healthy & ~trend.departed[rows]
-        if stop < len(self._rows) and learnt.any():
-            self._baseline.learn(rows[learnt], evidence.novel[block][learnt])
-        self._learnt += int(learnt.sum())
-        return stop
-
-    def _after_enough_novelty(self, novel: Flags, start: int) -> int:
-        """End a block early once it holds some readings in a new state, so that they are soon learnt."""
-        positions = np.flatnonzero(novel)
-        enough = max(thresholds.FEWEST_ROWS, int(_BLOCK_GROWTH * self._novel))
-        if self._learnt < self._baseline_readings or len(positions) < enough:
-            return start + len(novel)
-        self._novel += enough
-        return start + int(positions[enough - 1]) + 1
-
-    def _note_warnings(
-        self, evidence: Evidence, first: int, positions: Integers, lines: Integers, onsets: Integers
-    ) -> None:
-        readings = positions - first
-        scores = np.where(onsets >= 0, np.fmax(evidence.score[lines][:, readings], JUST_ABOVE_ONE), 0)
-        findings = strongest(evidence, self._baseline, lines, readings, scores, onsets)
-        findings["onset"] = self._rows[findings["onset"]]
-        self._findings[self._rows[positions]] = findings
+    def _date_back(self, positions: Integers, onsets: Integers) -> None:
+        """Mark these warned readings as departed, and with them the readings since their onsets."""
         earliest = np.where(onsets >= 0, onsets, len(self._rows)).min(axis=0)
         self._trend.departed[self._rows[positions]] = True
         for index in np.flatnonzero(np.diff(earliest, prepend=-1)):
             self._trend.departed[self._rows[earliest[index] : positions[index]]] = True
 
-    def _note_oddities(self, evidence: Evidence, first: int, positions: Integers) -> None:
-        single = evidence.single[:, positions - first]
-        lines, onsets = np.arange(len(single)), np.broadcast_to(self._rows[positions], single.shape)
-        scores = np.where(single > 1, single, 0)
-        findings = strongest(evidence, self._baseline, lines, positions - first, scores, onsets)
-        self._findings[self._rows[positions]] = findings
+    def _after_enough_novelty(self, novel: Integers, stop: int) -> int:
+        """End a block early once it holds some readings in a new state, so that they are soon learnt."""
+        enough = max(thresholds.FEWEST_ROWS, int(_BLOCK_GROWTH * self._novel))
+        if self._learnt < self._baseline_readings or len(novel) < enough:
+            return stop
+        self._novel += enough
+        return int(novel[enough - 1]) + 1
+
+
+def _ends_of_vouching(vouched: Flags) -> list[int]:
+    """The positions at which a block must end, so that what was just vouched for is learnt at once.
+
+    A labelled log may hold thousands of runs of such readings. So each early end needs a longer wait since the
+    run before than the last one did, and the other runs are learnt with the rest of their block.
+    """
+    runs = np.flatnonzero(vouched[:-1] & ~vouched[1:]) + 1
+    ends: list[int] = []
+    for end, wait in zip(runs.tolist(), np.diff(runs, prepend=0).tolist(), strict=True):
+        if wait > _LONGER_WAIT * len(ends):
+            ends.append(end)
+    return [*ends, len(vouched)]
