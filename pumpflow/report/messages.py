@@ -8,7 +8,7 @@ from typing import Literal
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from pumpflow.health.alerts import Alert
+from pumpflow.health.alerts import Alert, Grounds
 from pumpflow.settings.project import Fleet, Project
 
 MOST_LISTED = 20
@@ -41,7 +41,7 @@ def trial_message(project: Project) -> Message:
     return Message("pumpflow: a test message", _inert(body), "info")
 
 
-def time_left(alert: Alert) -> str:
+def time_left(alert: Grounds) -> str:
     days = (alert.remaining_days, alert.remaining_days_low, alert.remaining_days_high)
     return "" if None in days else "{:.0f} days ({:.0f} to {:.0f})".format(*days)
 

@@ -12,12 +12,11 @@ UNIT = "=E-1"
 
 @pytest.fixture
 def hot(engines):
-    engines.configure("limits.EGT.high = 615\n[fleets.spare]\nkind = 'snapshot'", kind="snapshot")
-    (engines.folder / "spare").mkdir()
+    engines.configure("limits.EGT.high = 615", kind="snapshot")
     engines.log(f"{UNIT}/a.csv", pd.concat([snapshots("normal", 0), snapshots("worn", 1, 6)]), 50)
     engines.log("E-2/a.csv", snapshots("normal", 2), 50)
     engines.update()
-    return engines
+    return engines.configure("limits.EGT.high = 615\n[fleets.spare]\nkind = 'snapshot'", kind="snapshot")
 
 
 def test_an_alert_is_handled_by_its_id_alone(hot):

@@ -46,12 +46,15 @@ def enter(plant, units, kind="opened", level="inspect", **more):
 def test_a_mail_says_it_all_and_a_name_stays_text(engines, hook):
     unit = "P<b>1</b> [x](y) @everyone\r\nBcc: eve@plant.example"
     with mail_server() as mailbox:
-        enter(listen(engines, mailbox.url, f"{hook.url}?format=markdown"), [unit])
+        enter(
+            listen(engines, mailbox.url, f"{mailbox.url}&format=html", f"{hook.url}?format=markdown"), [unit]
+        )
         assert notify(engines.store) == []
-    (mail,), (posted,) = mailbox.mails, hook.messages
-    assert (mailbox.recipients, mail["Bcc"]) == (["ana@plant.example"], None)
+    (mail, rich), (posted,) = sorted(mailbox.mails, key=lambda each: each.is_multipart()), hook.messages
+    assert (mailbox.recipients, mail["Bcc"]) == (["ana@plant.example"] * 2, None)
     assert mail["Subject"].endswith("inspect, outer race at DE")
-    text, html = (mail.get_body([kind]).get_content().replace("\xa0", " ") for kind in ("plain", "html"))
+    text, html = mail.get_content(), rich.get_body(["html"]).get_content()
+    assert mail.get_content_type() == "text/plain"
     for fact in ("Point: DE", "3.58 × shaft speed", "Action: Replace it.", "30 days (20 to 45)"):
         assert fact in text
     assert "https://console.example/fleets/pumps/units/P%3Cb%3E1" in text
