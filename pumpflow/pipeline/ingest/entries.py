@@ -81,7 +81,7 @@ def arranged(entries: Sequence[Entry], patterns: Mapping[str, Sequence[str]]) ->
         (file, first + (last - first) * part)
         for file, first, last in logs
         if "/" in file
-        for part in (0.5, 1)
+        for tenth in range(1, 11)
     ]
     points = dict(zip((file for file, _ in files), find_points(files, patterns), strict=True))
     return [
