@@ -36,6 +36,13 @@ def test_the_demo_and_then_every_command_and_example(tmp_path, monkeypatch):
     assert tested == (10,) * 3 + (40,) * 4
     assert sum(right) >= 0.9 * sum(tested)
     assert "simulated" in printed
+    alerts = pumpflow.read_alerts("pumpflow-demo", closed=True).set_index("unit")
+    told = alerts.loc[["FP-2", "FP-3", "GT-1"], ["state", "fault"]].to_numpy().tolist()
+    assert told == [["closed", "outer race"], ["open", "spalled bearing"], ["open", "sensor"]]
+    status = pumpflow.read_status("pumpflow-demo").set_index("unit")
+    assert status.level["FP-2"] == "ok"
+    assert status.remaining_days_low["GT-4"] < 25 < status.remaining_days_high["GT-4"]
+    assert invoke("demo") == printed
     assert pumpflow.load_model("pumpflow-demo", "pumps").spec.recipe == "paper"
     rows = pd.read_csv("pumpflow-demo/engines/E-1/snapshots.csv").drop(columns="label")
     rows.assign(engine="E-9").to_csv("export.txt", index=False)

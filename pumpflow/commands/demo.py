@@ -113,8 +113,9 @@ def _print_plant(project: "Project") -> None:
                     )
         if unit := units.get(name):
             echo(f"  now: {unit.level}")
-            for witness, symptom in {each.witness: each for each in reversed(unit.symptoms)}.items():
-                echo(f"    {witness}: {symptom.text.partition('; ')[0]}")
+            for witness in dict.fromkeys(each.witness for each in unit.symptoms):
+                text = next(each.text for each in unit.symptoms if each.witness == witness)
+                echo(f"    {witness}: {text.partition('; ')[0]}")
             if left := time_left(Grounds.of(unit)):
                 echo(f"    time left: {left}")
             if unit.is_warned:

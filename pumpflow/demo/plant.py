@@ -42,7 +42,7 @@ _SENSORS = {
     "vibration": (2.4, 0.4, 1.1, 0.06),
     "oil_temperature": (78, 6, 0, 0.4),
 }
-_DRIFT_DAYS, _DRIFT = 25, 6.0
+_DRIFT_DAYS, _DRIFT = 25, 2.5
 
 _SETTINGS = f"""
 [fleets.{FEED_PUMPS}]

@@ -113,14 +113,12 @@ def is_new(past: Past, finding: Finding, events: Sequence[Event], kind: Kind) ->
     kind, or clearly worse. They are compared with today's opinion of the earlier readings, so a model that has
     merely learnt to name the fault raises nothing.
     """
-    later, recovered = past.after(finding.seen), np.flatnonzero(past.level < Level.WATCH)
-    start = recovered[-1] + 1 if len(recovered) else 0
-    for point in set(past.point[start:][later[start:]]):
-        rows = past.rows_at(point)
-        overhauls = [event.time for event in events_at(point, events) if event.event == "overhaul"]
-        rows = rows[(rows >= start) & (past.time[rows] >= as_times(overhauls[-1:] or [datetime.min])[0])]
+    later = past.after(finding.seen)
+    for point in set(past.point[later]):
+        rows = _since_recovery(past, point, events)
         before, since = rows[~later[rows]], rows[later[rows]]
-        known = [each for row in before[past.has_symptoms[before]].tolist() for each in past.evident(row)]
+        shown = [] if finding.overhauled else before[past.has_symptoms[before]].tolist()
+        known = [each for row in shown for each in past.evident(row)]
         is_warned = any(each.severity >= Severity.INSPECT for each in known)
         latest = since[-thresholds.WORSE_READINGS[1] :].tolist()
         worse = [
@@ -131,6 +129,17 @@ def is_new(past: Past, finding: Finding, events: Sequence[Event], kind: Kind) ->
         if sum(worse) >= (1 if is_confirmed else thresholds.WORSE_READINGS[0]):
             return True
     return False
+
+
+def _since_recovery(past: Past, point: str, events: Sequence[Event]) -> Integers:
+    """A point's readings since it was last overhauled or well."""
+    rows = past.rows_at(point)
+    well = past.level[rows] < Level.WATCH
+    for run in _runs(np.flatnonzero(~past.has_symptoms[rows])):
+        well[run] |= len(run) >= thresholds.RECOVERY_READINGS  # another point may keep the unit's level up
+    for event in events_at(point, events):
+        well |= (event.event == "overhaul") & (past.time[rows] < as_times([event.time])[0])
+    return rows[np.flatnonzero(well)[-1] + 1 :] if well.any() else rows
 
 
 def _warnings(past: Past, row: int) -> list[Symptom]:
@@ -145,6 +154,14 @@ def _exceeds(symptom: Symptom, known: Sequence[Symptom], found: str | None, kind
         if (each.witness, each.limit) == (symptom.witness, symptom.limit)
         and (is_expected or each.fault == symptom.fault)
     ]
+    # The trend lists only its strongest symptoms, so a channel that a full list left out may have departed too.
+    channels = {each.channel for each in alike}
+    if (
+        symptom.witness == "trend"
+        and symptom.channel not in channels
+        and len(channels) < thresholds.MOST_SYMPTOMS
+    ):
+        return not alike or symptom.strength > thresholds.CLEARLY_WORSE
     is_stronger = bool(alike) and symptom.strength > max(clearly_worse(each, kind) for each in alike)
     if symptom.witness == "model" and is_expected and known:
         return is_stronger  # it grows surer with labels, however the machine fares

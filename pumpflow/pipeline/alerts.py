@@ -109,6 +109,10 @@ def close(
         if not label and not overhauled and alert.level != str(Level.NO_DATA):
             raise PumpflowError("say what was found: a fault, `normal`, or that the unit was overhauled")
         past = read_past(store.unit(alert.unit))
+        if not len(past.level) and alert.level != str(Level.NO_DATA) and alert.unit in Survey(store).units:
+            raise PumpflowError(
+                f"the readings of {alert.unit} are not judged at present; `pumpflow run` first"
+            )
         finding = replace(
             alert.finding or _observed(alert, past),
             found=label,

@@ -4,7 +4,7 @@ The record keeps a copy of each state of the two files. While one of them cannot
 stands in, so that a typing mistake undoes no label and no overhaul.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -44,7 +44,7 @@ def read_entered(survey: Survey) -> Entered:
     labels, problems = (_read(survey, LABELS, read_labels, errors) or Labels()).of(units)
     found, mistakes = _read(survey, EVENTS, read_events, errors) or ([], [])
     spans: dict[str, tuple[Span, ...]] = {}
-    for entry in in_force(present_entries(survey, survey.lessons)):
+    for entry in in_force(present_entries(survey, errors)):
         if entry.unit in units:
             own = entry.finding.spans if entry.finding else filter(None, [entry.span])
             spans[entry.unit] = (*spans.get(entry.unit, ()), *own)
@@ -68,9 +68,9 @@ def read_entered(survey: Survey) -> Entered:
     return Entered(labels, by_unit, min(planned, default=None), (*problems, *mistakes), tuple(errors), spans)
 
 
-def present_entries(survey: Survey, files: Sequence[str] | None = None) -> list[Entry]:
-    """The entries of those files or of all, each under the name that its unit has today."""
-    entries = read_entries(survey.store, survey.entry_files if files is None else files)
+def present_entries(survey: Survey, errors: list[str] | None = None) -> list[Entry]:
+    """The record's entries, each under the name that its unit has today."""
+    entries = read_entries(survey.store, errors)
     names = _present_names(survey) if entries else {}
     return [replace(entry, unit=names.get(entry.unit, entry.unit)) for entry in entries]
 

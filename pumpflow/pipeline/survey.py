@@ -82,11 +82,11 @@ class Survey:
         return digest(files, *self.lessons)
 
     @cached_property
-    def entry_files(self) -> list[str]:
+    def entry_files(self) -> dict[str, str]:
         return alerts.entry_files(self.store)
 
     @property
-    def lessons(self) -> list[str]:
+    def lessons(self) -> list[tuple[str, str]]:
         """The files of the entries that bear on labels and events."""
         return alerts.of_kinds(self.entry_files, "closed", "reopened", "labelled", "event", "withdrawn")
 

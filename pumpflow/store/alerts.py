@@ -24,6 +24,7 @@ from pumpflow.store.files import (
     write_document,
 )
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.listing import stamps_in
 
 _ENDING = ".jsonl"
 
@@ -36,23 +37,31 @@ class Sent(Document):
     """By each alert's id, the time of the change that the message told of."""
 
 
-def entry_files(store: FleetStore) -> list[str]:
-    return entries_in(store.alerts, _ENDING)
+def entry_files(store: FleetStore) -> dict[str, str]:
+    """Each file's stamp, the oldest file first. A stamp changes only if the file is damaged or restored."""
+    stamps = sorted(stamps_in(store.alerts).items())
+    return {name: stamp for name, stamp in stamps if name.endswith(_ENDING) and not name.startswith(".")}
 
 
-def of_kinds(names: Sequence[str], *kinds: str) -> list[str]:
-    return [name for name in names if name.removesuffix(_ENDING).rpartition("-")[2] in kinds]
+def of_kinds(files: Mapping[str, str], *kinds: str) -> list[tuple[str, str]]:
+    return [file for file in files.items() if file[0].removesuffix(_ENDING).rpartition("-")[2] in kinds]
 
 
-def read_entries(store: FleetStore, names: Sequence[str] | None = None) -> list[Entry]:
-    """The entries of the named files or of all, the oldest first."""
-    names = entry_files(store) if names is None else names
-    return [entry for name in names for entry in _read(store.alerts / name)]
+def read_entries(store: FleetStore, errors: list[str] | None = None) -> list[Entry]:
+    """All entries, the oldest first. A damaged file must not silence the fleet, so it is only noted in `errors`."""
+    entries: list[Entry] = []
+    for name, stamp in entry_files(store).items():
+        try:
+            entries += _read(store.alerts / name, stamp)
+        except DamagedError as error:
+            if errors is not None:
+                errors.append(str(error))
+    return entries
 
 
 def next_time(store: FleetStore) -> datetime:
     """The time for the next entries. The caller holds the lock of the alerts until it has appended them."""
-    return next_moment(entry_files(store))
+    return next_moment(list(entry_files(store)))
 
 
 def append(store: FleetStore, entries: Sequence[Entry]) -> None:
@@ -76,10 +85,8 @@ def _read_sent(path: Path) -> Sent | None:
     return read_document(path, Sent)  # a damaged mark costs one message more, and stops nothing
 
 
-@lru_cache(
-    maxsize=100_000
-)  # a file of the record never changes, and on an object store each read is a request
-def _read(path: Path) -> tuple[Entry, ...]:
+@lru_cache(maxsize=100_000)  # on an object store each read is a request
+def _read(path: Path, stamp: str) -> tuple[Entry, ...]:
     try:
         return tuple(map(_adapter().validate_json, path.read_bytes().rstrip().split(b"\n")))
     except ValueError as error:

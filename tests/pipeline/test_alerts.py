@@ -10,6 +10,7 @@ from pumpflow.errors import PumpflowError
 from pumpflow.health import thresholds
 from pumpflow.pipeline import alerts
 from pumpflow.pipeline.entered import read_entered
+from pumpflow.pipeline.progress import read_judged
 from pumpflow.pipeline.readings import load_readings
 from pumpflow.pipeline.survey import Survey
 from pumpflow.store import models
@@ -96,7 +97,8 @@ def test_a_warning_between_two_runs_is_raised_but_not_one_in_a_backfill(engines)
     assert np.flatnonzero(labels(engines).label == "hot").min() >= 138
 
 
-def test_a_found_fault_is_learnt_and_raised_again_only_when_it_is_worse(engines, hot):
+@pytest.mark.parametrize("worse", [{"EGT": 90}, {"EGT": 30, "N1": 300}])
+def test_a_found_fault_is_learnt_and_raised_again_only_when_it_is_worse(engines, hot, worse):
     engine, alert = hot
     assert engines.plan().urgent_retraining([]) is None
     alerts.close(engines.store, alert.id, "Fouled Nozzle")
@@ -108,7 +110,7 @@ def test_a_found_fault_is_learnt_and_raised_again_only_when_it_is_worse(engines,
     engine.run(20, EGT=30)
     assert live(engines) == []
     assert engines.units()["E-1"].is_warned
-    engine.run(10, EGT=90)
+    engine.run(10, **worse)
     assert [each.id != alert.id for each in live(engines)] == [True]
 
 
@@ -251,6 +253,14 @@ def test_no_data_opens_an_alert_once_it_lasts(pumps, monkeypatch):
     assert [each.unit for each in live(pumps)] == ["new"]
 
 
+def test_a_damaged_entry_is_reported_and_silences_nothing(engines, hot):
+    _, alert = hot
+    (path,) = engines.store.alerts.iterdir()
+    path.write_text("{")
+    assert [each.id != alert.id for each in live(engines)] == [True]
+    assert read_judged(engines.store).errors == (f"{path} is damaged; restore it from a backup",)
+
+
 def test_mistakes_are_refused_and_leave_no_entry(engines, hot):
     _, alert = hot
     store, now = engines.store, datetime.now(UTC)
@@ -268,4 +278,7 @@ def test_mistakes_are_refused_and_leave_no_entry(engines, hot):
     }.items():
         with pytest.raises(PumpflowError, match=message):
             act()
+    remove(store.derived)
+    with pytest.raises(PumpflowError, match="not judged at present"):
+        alerts.close(store, alert.id, "hot")
     assert alerts.alerts(store) == [alert]
