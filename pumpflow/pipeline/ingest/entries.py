@@ -78,7 +78,7 @@ def arranged(entries: Sequence[Entry], patterns: Mapping[str, Sequence[str]]) ->
     # One long log in a folder of its own recurs in time just as a series of files does.
     logs = [(e.file, e.time, e.last_time) for e in counted if e.time and e.last_time and e.last_time > e.time]
     files += [
-        (file, first + (last - first) * part)
+        (file, first + (last - first) * tenth / 10)
         for file, first, last in logs
         if "/" in file
         for tenth in range(1, 11)
