@@ -112,33 +112,39 @@ def _pace(counter: Floats, days: Floats) -> float:
 def _margins(
     readings: Readings, watched: Watched, span: Span, fleet: Fleet, unit: str
 ) -> Iterator[tuple[Margin, Remaining | None]]:
+    """For each column that has a limit, its margin and the time until that is used up."""
     described, (channels, measures) = fleet.described(unit), columns_of(readings.names, fleet)
     for column, (channel, measure) in enumerate(zip(channels, measures, strict=True)):
         bounds = limits.bounds(measure, channel, described.limits, described.machine.severity_class)
-        values = readings.values[span.rows, column].astype(np.float64) if bounds else np.empty(0)
-        if fleet.recipe.conditions and channel in watched.deviation_names and bounds:
-            # The trend is that of the corrected sensor, at the conditions in which it comes nearest its limit.
-            deviation = watched.deviations[span.rows, watched.deviation_names.index(channel)]
-            if not np.isnan(expected := values - deviation).all():
-                values = deviation + np.nanquantile(
-                    expected,
-                    thresholds.HARDEST_CONDITIONS if bounds[0][1] > 0 else 1 - thresholds.HARDEST_CONDITIONS,
-                )
-        if not len(known := values[~np.isnan(values)]):
+        if not bounds:
             continue
-        now = float(np.median(known[-thresholds.LATEST :]))
-        # The nearest limit that is not passed yet; if all are, the last that was.
-        gaps = sorted((side * (limit - now), limit) for limit, side in bounds)
-        passed = [limit for gap, limit in gaps if gap <= 0]
-        further = [
-            (gap, limit)
-            for gap, limit in gaps
-            if gap > 0 and (not passed or dict(bounds)[limit] == dict(bounds)[passed[0]])
-        ]
-        margin, limit = further[0] if further else gaps[0]
-        left = extrapolate(span.days, values, limit) if margin > 0 else None
-        when = {"days": left.days, "days_low": left.low, "days_high": left.high} if left else {}
-        yield (
-            Margin(point=span.point, channel=channel, measure=measure, limit=limit, margin=margin, **when),
-            left,
-        )
+        values = readings.values[span.rows, column].astype(np.float64)
+        if fleet.recipe.conditions and channel in watched.deviation_names:
+            deviation = watched.deviations[span.rows, watched.deviation_names.index(channel)]
+            values = _at_hardest_conditions(values, deviation, side=bounds[0][1])
+        if len(known := values[~np.isnan(values)]):
+            limit, margin = _next_limit(float(np.median(known[-thresholds.LATEST :])), bounds)
+            left = extrapolate(span.days, values, limit) if margin > 0 else None
+            when = {"days": left.days, "days_low": left.low, "days_high": left.high} if left else {}
+            yield (
+                Margin(
+                    point=span.point, channel=channel, measure=measure, limit=limit, margin=margin, **when
+                ),
+                left,
+            )
+
+
+def _at_hardest_conditions(values: Floats, deviation: Floats, side: int) -> Floats:
+    """What a sensor would read in the conditions that bring it nearest to its limit."""
+    if np.isnan(healthy := values - deviation).all():
+        return values
+    return deviation + side * np.nanquantile(side * healthy, thresholds.HARDEST_CONDITIONS)
+
+
+def _next_limit(value: float, bounds: Sequence[tuple[float, int]]) -> tuple[float, float]:
+    """The nearest limit that is not passed yet, and the margin to it. Once one is passed, only its side counts."""
+    margins = [(side * (limit - value), limit, side) for limit, side in bounds]
+    worst = min(margins)
+    ahead = [each for each in margins if each[0] > 0 and (worst[0] > 0 or each[2] == worst[2])]
+    margin, limit, _ = min(ahead, default=worst)
+    return limit, margin

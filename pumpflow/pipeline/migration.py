@@ -22,7 +22,8 @@ from pumpflow.health.opinions import Opinions
 from pumpflow.health.readings import Readings
 from pumpflow.health.symptoms import Testimony
 from pumpflow.learn.ensemble.model import Model
-from pumpflow.pipeline.diagnose.diagnoses import Judging, state_standings
+from pumpflow.pipeline.diagnose.diagnoses import state_standings
+from pumpflow.pipeline.diagnose.judging import Judging
 from pumpflow.pipeline.entered import Entered
 from pumpflow.pipeline.ingest.entries import arranged
 from pumpflow.pipeline.readings import load_readings

@@ -10,7 +10,7 @@ import numpy as np
 from pumpflow.arrays import Flags, Integers, Texts, Times
 from pumpflow.health import thresholds
 from pumpflow.health.readings import Readings, as_times, misdated, screened
-from pumpflow.health.standing import Rejected
+from pumpflow.health.summing_up import Rejected
 from pumpflow.pipeline.entered import Entered
 from pumpflow.readers.labels import Labelled, Line, label_readings
 from pumpflow.readers.names import ending, time_in_name

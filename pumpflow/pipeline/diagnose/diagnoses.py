@@ -1,187 +1,21 @@
 """Keeping each unit's history up to date, and stating in the record where each unit stands."""
 
-from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 
-import numpy as np
-import pyarrow as pa
-
-from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError
-from pumpflow.health.baselines import Watched
-from pumpflow.health.history import History, unit_history
-from pumpflow.health.opinions import Opinions
-from pumpflow.health.outlook import outlook
-from pumpflow.health.readings import Readings
-from pumpflow.health.sisters import Loudness, Sisters
-from pumpflow.health.standing import Quarantined, Standing, standing
-from pumpflow.learn.life.model import LifeModel
-from pumpflow.pipeline.classifier import Classifier, stored_features
-from pumpflow.pipeline.diagnose.baselines import Baselined, Updated, alone, current_baselines, inputs_of
-from pumpflow.pipeline.entered import Entered, read_entered
-from pumpflow.pipeline.ingest.archiving import archived_diagnoses
+from pumpflow.health.standing import Standing
+from pumpflow.pipeline.diagnose.baselines import Baselined, Updated, alone
+from pumpflow.pipeline.diagnose.judging import Diagnosed, Judging
 from pumpflow.pipeline.progress import Judged, judged_products
-from pumpflow.pipeline.readings import Loaded, load_readings, rejected_files
-from pumpflow.pipeline.retrain.life import read_life_model
 from pumpflow.pipeline.survey import Survey
 from pumpflow.store import statements
 from pumpflow.store.files import (
-    GONE,
     DamagedError,
-    Document,
     read_note,
-    read_table,
     write_document,
     write_table,
 )
-from pumpflow.store.fleet import FleetStore, UnitFiles
-from pumpflow.store.health import diagnoses_table, opinions_of, watched_of
-from pumpflow.store.listing import stamps_in
-
-
-class Diagnosed(Document):
-    """The note of a unit's diagnoses."""
-
-    inputs: str
-    opinions: str
-    """A digest of the model and of the features that it was shown. While that holds, so do its stored answers."""
-    standing: Standing
-
-
-@dataclass(frozen=True)
-class Judging:
-    """What the judgements of a fleet's units share. Each part is fetched when it is first needed."""
-
-    survey: Survey
-
-    @cached_property
-    def entered(self) -> Entered:
-        return read_entered(self.survey)
-
-    @cached_property
-    def classifier(self) -> Classifier | None:
-        """The serving model, if it has learnt from labels. One that has not is no witness."""
-        card = self.survey.serving
-        return Classifier.load(self.survey.store, card) if card and card.training_set.has_labels else None
-
-    @cached_property
-    def life(self) -> LifeModel | None:
-        return read_life_model(self.survey.store)
-
-    @cached_property
-    def baselined(self) -> dict[str, Baselined]:
-        notes = {name: read_note(unit.baselines, Baselined) for name, unit in self.survey.ingested.items()}
-        return {name: note for name, note in notes.items() if note}
-
-    @cached_property
-    def _sisters(self) -> Sisters:
-        return Sisters([each for note in self.baselined.values() for each in note.loudness])
-
-    def sisters(self, unit: str) -> list[Loudness]:
-        return self._sisters.of(self.baselined[unit].loudness) if unit in self.baselined else []
-
-    def opinions_key(self, unit: str) -> str:
-        card = self.survey.serving
-        return digest(card and (card.version, card.fingerprint), self.survey.summaries[unit].inputs.settings)
-
-    def inputs(self, unit: str) -> str:
-        survey, card = self.survey, self.survey.serving
-        has_features = (
-            card and survey.stored[unit].features(card.spec).name in survey.summaries[unit].inputs.tables
-        )
-        sisters = [(sister.unit, sister.point, sister.first) for sister in self.sisters(unit)]
-        settings = (survey.store.fleet.settings.silent_after_days, self._life_stamp)
-        return digest(
-            inputs_of(survey, self.entered, unit), self.opinions_key(unit), has_features, sisters, settings
-        )
-
-    @cached_property
-    def _life_stamp(self) -> str:
-        return stamps_in(self.survey.store.life).get("model.npz", "")
-
-    def gather(self, unit: UnitFiles) -> tuple[Loaded, Watched]:
-        loaded = load_readings(unit, self.survey.store.fleet, self.entered)
-        return loaded, watched_of(current_baselines(self.survey, self.entered, unit, loaded)[0])
-
-    def serving_opinions(self, unit: UnitFiles, readings: Readings) -> Opinions:
-        """The serving model's answers. Where it has none to give, an earlier model's stand."""
-        if not self.classifier:
-            return Opinions.none(len(readings))
-        earlier, are_current = self._stored_opinions(unit, readings)
-        answered = are_current & (earlier.model == self.classifier.version)
-        return self.ask(self.classifier, unit, readings, earlier, answered)
-
-    def ask(
-        self,
-        classifier: Classifier,
-        unit: UnitFiles,
-        readings: Readings,
-        earlier: Opinions,
-        answered: np.ndarray,
-    ) -> Opinions:
-        features, layout = (
-            stored_features(unit, classifier.spec),
-            (self.survey.specs or [classifier.spec])[0].layout,
-        )
-        opinions = classifier.opinions(readings, readings.usable & ~answered, features, layout, unit.name)
-        standing = readings.usable & (answered | (earlier.counts & ~opinions.counts))
-        opinions.put(standing, earlier.take(standing))
-        return opinions
-
-    def history(
-        self,
-        unit: str,
-        readings: Readings,
-        watched: Watched,
-        opinions: Opinions,
-        recall: dict[str, float | None],
-    ) -> History:
-        events, fleet = self.entered.events.get(unit, ()), self.survey.store.fleet
-        return unit_history(readings, events, watched, self.sisters(unit), opinions, recall, fleet)
-
-    @property
-    def recall(self) -> dict[str, float | None]:
-        return self.survey.serving.recall if self.survey.serving and self.classifier else {}
-
-    def _stored_opinions(self, unit: UnitFiles, readings: Readings) -> tuple[Opinions, bool]:
-        note, parts = read_note(unit.diagnoses, Diagnosed), []
-        with suppress(*GONE):
-            parts = [read_table(unit.diagnoses)] if note else []
-        opinions = Opinions.none(len(readings))
-        for table in parts or archived_diagnoses(unit):
-            _, ours, theirs = np.intersect1d(
-                readings.identity, table["identity"].to_numpy(), return_indices=True
-            )
-            opinions.put(ours, opinions_of(table).take(theirs))
-        return opinions, bool(note and parts and note.opinions == self.opinions_key(unit.name))
-
-    def judge(self, unit: UnitFiles) -> tuple[pa.Table, Diagnosed]:
-        loaded, watched = self.gather(unit)
-        opinions = self.serving_opinions(unit, loaded.readings)
-        return self.conclude(
-            unit, loaded, watched, self.history(unit.name, loaded.readings, watched, opinions, self.recall)
-        )
-
-    def conclude(
-        self, unit: UnitFiles, loaded: Loaded, watched: Watched, history: History
-    ) -> tuple[pa.Table, Diagnosed]:
-        fleet, summary = self.survey.store.fleet, self.survey.summaries[unit.name]
-        events, entries = self.entered.events.get(unit.name, ()), loaded.entries
-        files = {
-            "recordings": summary.recordings,
-            "archived": summary.archived,
-            "quarantined": tuple(
-                Quarantined(file=e.file, reason=e.reason) for e in entries if e.status == "quarantined"
-            ),
-        }
-        found = standing(history, rejected_files(entries), events, fleet, unit.name)
-        found = found.model_copy(
-            update=files | outlook(history.readings, watched, events, self.life, fleet, unit.name)
-        )
-        note = Diagnosed(inputs=self.inputs(unit.name), opinions=self.opinions_key(unit.name), standing=found)
-        return diagnoses_table(unit.name, history), note
+from pumpflow.store.fleet import FleetStore
 
 
 def update_diagnoses(store: FleetStore) -> Updated:
@@ -200,8 +34,6 @@ def update_diagnoses(store: FleetStore) -> Updated:
                 standings[name] = note.standing
         said = state_standings(survey, standings, failures)
 
-        unused = {key for note in judging.baselined.values() for key in note.unused_limits}
-        unused -= {k for k in unused for n, note in judging.baselined.items() if _uses(store, n, note, k)}
         changes = [s.silent_from for s in said.values() if s.silent_from and not s.silent]
         done = Judged(
             inputs=inputs,
@@ -210,7 +42,10 @@ def update_diagnoses(store: FleetStore) -> Updated:
             problems=(
                 *judging.entered.problems,
                 *(problem for note in judging.baselined.values() for problem in note.problems),
-                *(f"the limit {key!r} matches no measure or sensor" for key in sorted(unused)),
+                *(
+                    f"the limit {key!r} matches no measure or sensor"
+                    for key in _unused_limits(store, judging.baselined)
+                ),
             ),
             errors=(*judging.entered.errors, *(f"{unit}: {why}" for unit, why in failures.items())),
         )
@@ -218,8 +53,16 @@ def update_diagnoses(store: FleetStore) -> Updated:
         return Updated(len(counts), sum(counts), failures)
 
 
-def _uses(store: FleetStore, unit: str, note: Baselined, limit: str) -> bool:
-    return limit in store.fleet.described(unit).limits and limit not in note.unused_limits
+def _unused_limits(store: FleetStore, notes: dict[str, Baselined]) -> list[str]:
+    """The limits that match a column of no unit, and so are probably misspelt."""
+    unused = {key for note in notes.values() for key in note.unused_limits}
+    used = {
+        key
+        for unit, note in notes.items()
+        for key in store.fleet.described(unit).limits
+        if key not in note.unused_limits
+    }
+    return sorted(unused - used)
 
 
 def state_standings(
@@ -239,6 +82,6 @@ def state_standings(
         if error or name not in standings:
             found = found.without_data(str(error or "it is not ingested yet"))
         model = survey.serving.version if survey.serving else None
-        said[name] = found.model_copy(update={"model": model}).at(now, store.fleet)
+        said[name] = found.changed(model=model).at(now, store.fleet)
     statements.state(store, said)
     return said

@@ -12,7 +12,7 @@ from pumpflow import versions
 from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError, RecordingError
 from pumpflow.health.standing import Standing
-from pumpflow.pipeline.diagnose.diagnoses import Diagnosed
+from pumpflow.pipeline.diagnose.judging import Diagnosed
 from pumpflow.pipeline.progress import Made, is_judged, report_inputs
 from pumpflow.pipeline.reports.details import unit_detail
 from pumpflow.pipeline.reports.waveforms import Source, fetch_waveform

@@ -18,7 +18,7 @@ from pumpflow.learn.evaluation.validation import Evaluation, evaluate
 from pumpflow.learn.splitting import hold_out
 from pumpflow.pipeline.classifier import Classifier
 from pumpflow.pipeline.diagnose.baselines import alone
-from pumpflow.pipeline.diagnose.diagnoses import Judging
+from pumpflow.pipeline.diagnose.judging import Judging
 from pumpflow.pipeline.retrain.training_set import choose, fetch
 from pumpflow.pipeline.survey import Survey
 from pumpflow.settings.base import NORMAL, UNKNOWN
