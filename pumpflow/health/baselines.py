@@ -106,6 +106,7 @@ def trend_of(readings: Readings, rows: Integers, fleet: Fleet) -> Trend:
         conditions=conditions,
         rate_hz=readings.rate_hz[rows] if fleet.traits.has_waveforms else None,
         vouched=readings.vouched[rows],
+        questioned=readings.entered[rows],
         # A point whose clock was never right still needs a baseline, or nothing could ever accuse it.
         doubtful=untrusted & np.logical_or.accumulate(~untrusted | readings.muted[rows]),
     )

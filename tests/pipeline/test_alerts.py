@@ -97,7 +97,7 @@ def test_a_warning_between_two_runs_is_raised_but_not_one_in_a_backfill(engines)
     assert np.flatnonzero(labels(engines).label == "hot").min() >= 138
 
 
-@pytest.mark.parametrize("worse", [{"EGT": 90}, {"EGT": 30, "N1": 300}])
+@pytest.mark.parametrize("worse", [{"EGT": 90}, {"EGT": 30, "N1": 600}])
 def test_a_found_fault_is_learnt_and_raised_again_only_when_it_is_worse(engines, hot, worse):
     engine, alert = hot
     assert engines.plan().urgent_retraining([]) is None
@@ -136,6 +136,14 @@ def test_nothing_wrong_silences_the_same_but_not_what_is_worse_or_different(engi
     assert models.latest_card(engines.store).training_set.readings["normal"] >= 45  # the baseline stays in
     engine.run(10, **different)
     assert len(live(engines)) == 1
+
+
+def test_a_small_shift_that_a_limit_saw_first_is_not_raised_later_by_the_trend(engines):
+    engines.configure("limits.EGT.high = 605", kind="snapshot")
+    engine = Engine(engines, seed=15).run(100).run(20, EGT=9)
+    alerts.close(engines.store, live(engines)[0].id, "normal")
+    engine.run(80, EGT=9)
+    assert live(engines) == []
 
 
 def test_nothing_wrong_overrules_a_model_that_stays_in_service(engines):

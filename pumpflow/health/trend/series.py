@@ -34,6 +34,8 @@ class Series:
     """A person says that the reading is healthy, so the baseline learns it and the evidence starts anew."""
     doubtful: Flags
     """The reading is clipped or misdated. It may accuse, but it is never learnt and it clears nothing."""
+    questioned: Flags | None = None
+    """The reading was vouched for in answer to a warning, which may have come from another witness."""
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,9 @@ class SnapshotBaseline:
             agree = abs(own_size - size[means]) < thresholds.AGREEING_SHARE * abs(size[means])
             size[means] = np.where(agree, size[means], own_size)
             score[means] = np.where(agree, score[means], own_score * (own_score > 1))
-        if (score > 1).any():
+        # A limit may warn of a shift before it is confirmed here. Once answered, it must not be raised later.
+        questioned = self._series.questioned
+        if (score > 1).any() or (questioned is not None and questioned[rows].any()):
             size = np.where(score > thresholds.CALM_SCORE, size, 0)
             low, high = self._vouched[:, evidence.tracks]
             self._vouched[0, evidence.tracks] = np.minimum(low, size.min(axis=1, keepdims=True))
