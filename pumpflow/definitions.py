@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import starmap
 
 import dagster as dg
 
@@ -9,13 +10,13 @@ from pumpflow.assets.diagnose import baselines_asset, diagnose_assets
 from pumpflow.assets.ingest import ingest_assets
 from pumpflow.assets.naming import Names
 from pumpflow.assets.retrain import retrain_assets
+from pumpflow.automation.broken import broken_fleet
 from pumpflow.automation.jobs import define_job
 from pumpflow.automation.schedules import retraining_schedule
 from pumpflow.automation.sensors import new_data_sensor
-from pumpflow.errors import PumpflowError
 from pumpflow.resources.compute import Compute
 from pumpflow.resources.store import Store
-from pumpflow.settings.project import Fleet, load_project
+from pumpflow.settings.project import Fleet, Project, load_project, read_project
 
 PROJECT_VARIABLE = "PUMPFLOW_PROJECT"
 
@@ -26,9 +27,13 @@ def build_definitions(
     """The assets, checks, jobs, sensors and schedules of a project's fleets.
 
     The result can be merged into another deployment with `dagster.Definitions.merge`. `resources` replaces
-    `pumpflow_store` or `pumpflow_compute`.
+    `pumpflow_store` or `pumpflow_compute`. A fleet whose settings have a mistake is replaced by an asset and a
+    sensor that show it.
     """
-    loaded = load_project(project)
+    return _project(load_project(project), resources)
+
+
+def _project(loaded: Project, resources: Mapping[str, object] | None = None) -> dg.Definitions:
     defaults = {
         "pumpflow_store": Store(project=str(loaded.folder)),
         "pumpflow_compute": Compute(
@@ -36,7 +41,9 @@ def build_definitions(
         ),
     }
     return dg.Definitions.merge(
-        dg.Definitions(resources={**defaults, **(resources or {})}), *map(_fleet, loaded.fleets)
+        dg.Definitions(resources={**defaults, **(resources or {})}),
+        *map(_fleet, loaded.fleets),
+        *starmap(broken_fleet, loaded.mistakes.items()),
     )
 
 
@@ -52,22 +59,18 @@ def _fleet(fleet: Fleet) -> dg.Definitions:
         stage: define_job(names, stage, group + [baselines] * (stage != "ingest"))
         for stage, group in assets.items()
     }
-    try:
-        schedule = retraining_schedule(names, jobs["retrain"])
-    except dg.DagsterInvalidDefinitionError as error:
-        raise PumpflowError(f"fleets.{fleet.name}.schedule: {error}") from None
     return dg.Definitions(
         assets=[baselines, *(asset for group in assets.values() for asset in group)],
         jobs=jobs.values(),
         sensors=[new_data_sensor(names, jobs)],
-        schedules=[schedule],
+        schedules=[retraining_schedule(names, jobs["retrain"])],
     )
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
     """What Dagster's own commands load: the project that `PUMPFLOW_PROJECT` names, else the demo's."""
-    project = build_definitions(os.environ.get(PROJECT_VARIABLE, "pumpflow-demo"))
+    project = _project(read_project(os.environ.get(PROJECT_VARIABLE, "pumpflow-demo")))
     return dg.Definitions.merge(
         project, dg.Definitions(executor=dg.in_process_executor)
     )  # for the UI's own runs

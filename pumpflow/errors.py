@@ -9,6 +9,10 @@ class RecordingError(PumpflowError):
     """A file that cannot be used as a recording. The message is the cause; callers add the file's name."""
 
 
+class ClusterError(PumpflowError):
+    """The Dask cluster cannot take work, so no other unit need try."""
+
+
 def cause_of(error: Exception) -> str:
     """An error in words, without the number and the path that the system's errors carry."""
     if isinstance(error, FileNotFoundError):

@@ -7,7 +7,15 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from pumpflow.commands.terminal import FleetOption, JsonOption, ProjectArgument, echo, print_json, print_table
+from pumpflow.commands.terminal import (
+    FleetOption,
+    JsonOption,
+    ProjectArgument,
+    echo,
+    exit_if_broken,
+    print_json,
+    print_table,
+)
 from pumpflow.errors import PumpflowError
 
 UnitOption = Annotated[str | None, typer.Option("--unit", metavar="NAME", help="One unit of the fleet.")]
@@ -18,6 +26,7 @@ def history(
 ) -> None:
     """List each unit's readings in time order, with today's verdict and the unit's level after each."""
     from pumpflow.pipeline.results import histories, stores_with
+    from pumpflow.settings.project import load_project
 
     for store in stores_with(project, fleet, unit):
         zone = ZoneInfo(store.fleet.settings.timezone)
@@ -44,6 +53,7 @@ def history(
                 rows,
                 store.fleet.name,
             )
+    exit_if_broken(load_project(project).divide(fleet)[1])
 
 
 def trends(project: ProjectArgument, fleet: FleetOption = None, unit: UnitOption = None) -> None:

@@ -4,7 +4,15 @@ from typing import Annotated
 
 import typer
 
-from pumpflow.commands.terminal import FleetOption, JsonOption, ProjectArgument, echo, print_json, print_table
+from pumpflow.commands.terminal import (
+    FleetOption,
+    JsonOption,
+    ProjectArgument,
+    echo,
+    exit_if_broken,
+    print_json,
+    print_table,
+)
 from pumpflow.errors import PumpflowError
 
 
@@ -14,7 +22,8 @@ def models(project: ProjectArgument, fleet: FleetOption = None, json: JsonOption
     from pumpflow.settings.project import load_project
     from pumpflow.store.models import read_card, read_serving, version_names
 
-    for store in map(open_store, load_project(project).select(fleet)):
+    fleets, mistakes = load_project(project).divide(fleet)
+    for store in map(open_store, fleets):
         serving = read_serving(store)
         rows = []
         for card in (read_card(store, name) for name in reversed(version_names(store))):
@@ -43,6 +52,7 @@ def models(project: ProjectArgument, fleet: FleetOption = None, json: JsonOption
                 store.fleet.name,
             )
             echo()
+    exit_if_broken(mistakes)
 
 
 def promote(

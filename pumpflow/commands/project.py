@@ -39,6 +39,8 @@ def ui(
 
     loaded = load_project(project)
     build_definitions(loaded.folder)  # a mistake is then a message here, not a broken page there
+    for mistake in loaded.mistakes.values():
+        warn(f"error: {mistake}")
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError as error:

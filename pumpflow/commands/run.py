@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pumpflow.commands.terminal import FleetOption, ProjectArgument
+from pumpflow.commands.terminal import FleetOption, ProjectArgument, exit_if_broken
 
 
 def run(
@@ -22,12 +22,18 @@ def run(
 ) -> None:
     """Bring everything up to date: ingest, retrain if the training set has changed, diagnose."""
     from pumpflow.commands.status import print_summary
-    from pumpflow.commands.update import update
-    from pumpflow.settings.project import load_project
+    from pumpflow.commands.update import attempt, update
+    from pumpflow.pipeline.suspension import suspend
+    from pumpflow.settings.project import read_project
 
-    fleets = load_project(project).select(fleet)
-    done, failed = update(fleets, unit, since, until)
+    loaded = read_project(project)
+    fleets, mistakes = loaded.divide(fleet)
+    for name in mistakes:
+        with attempt(name, set()):
+            suspend(loaded, name)
+    done, failed = update(fleets, unit, since, until) if fleets else ([], True)
     for each in done:
         print_summary(each)
+    exit_if_broken(mistakes)
     if failed:
         raise typer.Exit(1)

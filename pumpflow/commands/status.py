@@ -12,6 +12,7 @@ from pumpflow.commands.terminal import (
     JsonOption,
     ProjectArgument,
     echo,
+    exit_if_broken,
     print_json,
     print_table,
     warn,
@@ -39,12 +40,15 @@ def status(
     from pumpflow.pipeline.status import fleet_status
     from pumpflow.pipeline.survey import Survey
     from pumpflow.readers.time.times import parse_until
-    from pumpflow.settings.project import load_project
+    from pumpflow.settings.project import read_project
+    from pumpflow.store.fleet import FleetStore
 
-    for each in load_project(project).select(fleet):
-        store = open_store(each)
+    loaded = read_project(project)
+    fleets, mistakes = loaded.divide(fleet)
+    for each in [*fleets, *(each for each in loaded.stand_ins if each.name in mistakes)]:
+        store = FleetStore(each) if each.mistake else open_store(each)
         units = fleet_status(store, parse_until(as_of, each.read_options) if as_of else None)
-        if not units:
+        if not units and not each.mistake:
             warn(
                 f"{each.name}: "
                 + (
@@ -53,7 +57,7 @@ def status(
                     else "nothing is ingested yet; `pumpflow run` does that"
                 )
             )
-        elif not as_of and not is_judged(Survey(store)):
+        elif not as_of and not each.mistake and not is_judged(Survey(store)):
             warn(f"{each.name}: its inputs have changed since it was judged; `pumpflow run` updates it")
         if json:
             for unit in units:
@@ -82,6 +86,7 @@ def status(
             for line in _quarantined(units):
                 echo(line)
             echo()
+    exit_if_broken(mistakes)
 
 
 def _row(unit: "Standing", zone: ZoneInfo) -> list[object]:

@@ -31,6 +31,14 @@ def warn(text: object) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def exit_if_broken(mistakes: Mapping[str, str]) -> None:
+    """Ends a command that has done what it could for the fleets whose settings are sound."""
+    for mistake in mistakes.values():
+        warn(f"error: {mistake}")
+    if mistakes:
+        raise typer.Exit(1)
+
+
 def print_json(line: Mapping[str, object]) -> None:
     print(json.dumps(_plain(line), allow_nan=False))
 

@@ -8,12 +8,13 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from pumpflow.commands.terminal import printable, warn
-from pumpflow.errors import PumpflowError
+from pumpflow.errors import ClusterError, PumpflowError
 from pumpflow.pipeline.opening import open_store
 from pumpflow.pipeline.plan import Step, carry_out
 from pumpflow.pipeline.progress import read_judged
 from pumpflow.settings.project import Fleet, Project
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.notices import post
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -43,10 +44,19 @@ def update(
     with ExitStack() as stack:
         session = Session(fleets[0].project, stack)
         for fleet in fleets:
-            with session.attempt(fleet.name):
+            with attempt(fleet.name, session.failures):
                 session.update(store := open_store(fleet), units, since, until)
                 done.append(store)
     return done, bool(session.failures)
+
+
+@contextmanager
+def attempt(what: str, failures: set[str]) -> Iterator[None]:
+    try:
+        yield
+    except (PumpflowError, OSError) as error:
+        failures.add(what)
+        warn(f"error: {what}: {error}")
 
 
 @dataclass
@@ -54,6 +64,7 @@ class Session:
     project: Project
     stack: ExitStack
     failures: set[str] = field(default_factory=set)
+    outage: ClusterError | None = None
 
     def update(
         self, store: FleetStore, only: Sequence[str] | None, since: str | None, until: str | None
@@ -79,18 +90,18 @@ class Session:
         for step in self.progress.track(steps, description=f"{fleet.name}: {DOING[steps[0].stage]}"):
             what = f"{fleet.name}/{step.unit}" if step.unit else fleet.name
             failed.append(step)
-            with self.attempt(what), self._task_bar(step.unit or ""):
-                runner.run(fleet, step.stage, step.unit, **(span if step.unit else {}))
+            if step.unit and self.outage:  # each unit would wait for the cluster in vain
+                self.failures.add(what)
+                post(FleetStore(fleet).failed, step.unit, f"its ingest failed: {self.outage}")
+                continue
+            with attempt(what, self.failures), self._task_bar(step.unit or ""):
+                try:
+                    runner.run(fleet, step.stage, step.unit, **(span if step.unit else {}))
+                except ClusterError as error:
+                    self.outage = error
+                    raise
                 failed.pop()
         return failed
-
-    @contextmanager
-    def attempt(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except (PumpflowError, OSError) as error:
-            self.failures.add(what)
-            warn(f"error: {what}: {error}")
 
     @cached_property
     def runner(self) -> "Runner":

@@ -55,8 +55,8 @@ from pumpflow.store.files import (
     write_table,
 )
 from pumpflow.store.fleet import FleetStore, UnitFiles
-from pumpflow.store.listing import describe
 from pumpflow.store.manifest import Entry, Inputs, summarise, write_entries
+from pumpflow.store.stamps import describe
 
 _INDEX_COLUMNS = 8
 _MADE_WITH = "format 1"

@@ -12,15 +12,17 @@ from pumpflow.pipeline.ingest.changes import compare, fleet_inputs, inputs_of
 from pumpflow.pipeline.specs import current_spec
 from pumpflow.pipeline.survey import Survey
 from pumpflow.store import models
-from pumpflow.store.files import names_in, read_document
+from pumpflow.store.files import read_document
 from pumpflow.store.fleet import FleetStore
-from pumpflow.store.listing import describe, list_unit
+from pumpflow.store.listing import Subfolders, side_by_side
 from pumpflow.store.manifest import listing_digest, read_entries
+from pumpflow.store.stamps import describe
 
 Stage = Literal["ingest", "retrain", "diagnose"]
 LABELS_WAIT_S = 300
 """New labels may come with new files. But a busy fleet is never without an ingest, so they wait only so long."""
 _PASSES = 2
+_UNSETTLED = "it depends on which files are still being written"
 
 
 class Step(NamedTuple):
@@ -46,7 +48,10 @@ class Plan:
         names = sorted(
             {*survey.top.units, *survey.stored} if survey.top else (), key=lambda n: (self._is_new(n), n)
         )
-        return [Step("ingest", name, work) for name in names if (work := self._work(name))]
+        works = {name: self._work(name) for name in names}
+        unsettled = [name for name in names if works[name] == _UNSETTLED]
+        works |= side_by_side(survey.store.derived, self._settled_work, unsettled)
+        return [Step("ingest", name, work) for name, work in works.items() if work]
 
     @cached_property
     def retraining(self) -> Step | None:
@@ -135,10 +140,22 @@ class Plan:
         spec = current_spec(self.survey.store)
         return fleet_inputs(self.survey.store.fleet, spec) if spec else ""
 
+    @cached_property
+    def _recordings(self) -> Subfolders:
+        return Subfolders(self.survey.store.fleet.recordings)
+
+    @cached_property
+    def _journals(self) -> Subfolders:
+        return Subfolders(self.survey.store.journals)
+
+    @cached_property
+    def _imfs(self) -> Subfolders:
+        return Subfolders(self.survey.store.imfs)
+
     def _work(self, name: str) -> str | None:
         survey, fleet = self.survey, self.survey.store.fleet
         try:
-            files = list_unit(fleet, name)
+            files = self._recordings.recordings(fleet, name)
         except PumpflowError as error:
             return digest(str(error))  # its run will fail, and say why
         summary, listing = survey.summaries.get(name), listing_digest(files)
@@ -148,8 +165,8 @@ class Plan:
             return None if is_waiting else digest(listing_digest(fresh), fleet.settings)
 
         unit, stamps = survey.stored[name], survey.stamps[name]
-        inputs = inputs_of(unit, fleet, survey.specs, self._shared_inputs, stamps)
-        has_imfs = not summary.imf_files or len(names_in(unit.imfs)) >= summary.imf_files
+        inputs = inputs_of(unit, fleet, survey.specs, self._shared_inputs, stamps, self._journals.names(name))
+        has_imfs = not summary.imf_files or len(self._imfs.names(name)) >= summary.imf_files
         if (
             not summary.inputs.hold(inputs)
             or not has_imfs
@@ -159,6 +176,14 @@ class Plan:
             return digest(listing, inputs, has_imfs)
         if summary.listing == listing:
             return None
+        if all(file.holds_still(self.settle_s) for file in files):
+            return digest(listing, summary.content)
+        return _UNSETTLED
+
+    def _settled_work(self, name: str) -> str | None:
+        """Only the unit's whole manifest can tell whether anything but the unfinished files has changed."""
+        fleet, unit, summary = self.survey.store.fleet, self.survey.stored[name], self.survey.summaries[name]
+        files = self._recordings.recordings(fleet, name)
         _, fresh, gone = compare(files, read_entries(unit.manifest), fleet, self.settle_s)
         # A log that never holds still is taken once in each settling time.
         if not gone and not any(file.holds_still(self.settle_s) for file in fresh):

@@ -9,7 +9,8 @@ from pumpflow.pipeline.survey import Survey
 from pumpflow.store import models
 from pumpflow.store.files import Document, read_document
 from pumpflow.store.fleet import FleetStore, UnitFiles
-from pumpflow.store.listing import stamp_of, stamps_in
+from pumpflow.store.listing import stamps_in
+from pumpflow.store.stamps import stamp_of
 from pumpflow.store.statements import latest_statement
 
 

@@ -20,13 +20,17 @@ _HISTORY = [name for name in DIAGNOSES.names if name != "identity" and not name.
 
 def stores_with(project: str | os.PathLike[str], fleet: str | None, unit: str | None) -> list[FleetStore]:
     """The stores of the named fleet or of all; with `unit`, only those that know it."""
-    stores = [open_store(each) for each in load_project(project).select(fleet)]
+    loaded = load_project(project)
+    stores = [open_store(each) for each in loaded.select(fleet)]
     if unit is None:
         return stores
+    stores += map(FleetStore, loaded.stand_ins if fleet is None else ())
     if not (
         found := [s for s in stores if Names({*(each.name for each in s.units()), *stated(s)}).exactly(unit)]
     ):
         raise PumpflowError(f"there is no ingested unit {unit!r}")
+    if mistake := next((store.fleet.mistake for store in found if store.fleet.mistake), ""):
+        raise PumpflowError(mistake)
     return found
 
 

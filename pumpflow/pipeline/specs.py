@@ -12,7 +12,7 @@ from pumpflow.settings.reading import Layout
 from pumpflow.settings.spec import Spec
 from pumpflow.store.files import Document, read_document, write_document
 from pumpflow.store.fleet import FleetStore
-from pumpflow.store.listing import File, list_top, list_unit
+from pumpflow.store.listing import File, Subfolders, list_top
 from pumpflow.store.models import serving_card
 
 SAMPLE_FILES = 32
@@ -51,7 +51,8 @@ def settle_layout(store: FleetStore) -> None:
         found = _found(store)
         if found and found.files >= SETTLED_FILES:
             return
-        units = {unit: _readable(fleet, unit) for unit in list_top(fleet).units}
+        folders = Subfolders(fleet.recordings)
+        units = {unit: _readable(fleet, folders, unit) for unit in list_top(fleet).units}
         count = sum(map(len, units.values()))
         listing = digest([(unit, file.name, file.stamp) for unit, files in units.items() for file in files])
         if found and found.listing == listing:
@@ -78,9 +79,9 @@ def _layout_of_model(store: FleetStore) -> Layout | None:
     return card.spec.layout if fleet.settings.fleet_rate_hz in (None, card.spec.layout.rate_hz) else None
 
 
-def _readable(fleet: Fleet, unit: str) -> list[File]:
+def _readable(fleet: Fleet, folders: Subfolders, unit: str) -> list[File]:
     try:
-        return [file for file in list_unit(fleet, unit) if is_recording(file.name)]
+        return [file for file in folders.recordings(fleet, unit) if is_recording(file.name)]
     except PumpflowError:  # that unit's own ingest reports it
         return []
 

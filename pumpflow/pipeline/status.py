@@ -16,6 +16,8 @@ def fleet_status(store: FleetStore, as_of: datetime | None = None) -> list[Stand
         if unit.name not in said and (summary := read_note(unit.manifest, Summary)) and not summary.dropped:
             waiting = Standing(fleet=fleet.name, unit=unit.name, recordings=summary.recordings)
             said[unit.name] = waiting.without_data("it is not judged yet").at(moment, fleet)
+    if fleet.mistake and not as_of:
+        said = {name: each.without_data(fleet.mistake).at(moment, fleet) for name, each in said.items()}
     standings = (
         each.at(moment, fleet) if not each.silent and each.silent_from and moment > each.silent_from else each
         for each in said.values()

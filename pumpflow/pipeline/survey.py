@@ -9,11 +9,11 @@ from pumpflow.errors import PumpflowError
 from pumpflow.pipeline.specs import wanted_specs
 from pumpflow.settings.spec import Spec
 from pumpflow.store import models
-from pumpflow.store.files import read_note
 from pumpflow.store.fleet import FleetStore, UnitFiles
-from pumpflow.store.listing import EVENTS, Top, list_top, stamps_in
+from pumpflow.store.listing import EVENTS, Subfolders, Top, list_top, stamps_in
 from pumpflow.store.manifest import Summary
 from pumpflow.store.notices import notices
+from pumpflow.store.summaries import read_summaries
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,16 @@ class Survey:
     @cached_property
     def summaries(self) -> dict[str, Summary]:
         """Of the units that have been ingested."""
-        notes = {name: read_note(unit.manifest, Summary) for name, unit in self.stored.items()}
-        return {name: summary for name, summary in notes.items() if summary}
+        return read_summaries(self.store, self.stored, self._folders)
 
     @cached_property
     def stamps(self) -> dict[str, dict[str, str]]:
         """The stamps of each stored unit's derived files."""
-        return {name: stamps_in(unit.folder) for name, unit in self.stored.items()}
+        return {name: self._folders.stamps(name) for name in self.stored}
+
+    @cached_property
+    def _folders(self) -> Subfolders:
+        return Subfolders(self.store.unit_folders)
 
     @cached_property
     def units(self) -> list[str]:

@@ -1,14 +1,16 @@
 """The way from a run, a sensor or a schedule to a project's settings and store."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Self
 
 import dagster as dg
 
 from pumpflow.pipeline.opening import open_store
-from pumpflow.settings.project import load_project
-from pumpflow.store.fleet import FleetStore, held, lock_file
+from pumpflow.pipeline.suspension import suspend
+from pumpflow.settings.project import read_project
+from pumpflow.store.fleet import FleetStore
+from pumpflow.store.locks import held, run_lock
 
 
 class Store(dg.ConfigurableResource):
@@ -17,7 +19,10 @@ class Store(dg.ConfigurableResource):
     project: str
 
     def fleet(self, name: str) -> FleetStore:
-        return open_store(load_project(self.project).fleet(name))
+        """A mistake in the fleet's settings is raised, once its units are no longer shown as ok."""
+        project = read_project(self.project)
+        suspend(project, name)
+        return open_store(project.fleet(name))
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Self]:
@@ -25,14 +30,6 @@ class Store(dg.ConfigurableResource):
         if context.run is None:
             yield self
             return
-        project, name = load_project(self.project), run_lock(context.run.run_id)
-        with held(project, name):
-            try:
-                yield self
-            finally:
-                with suppress(OSError):
-                    lock_file(project, name).unlink()
-
-
-def run_lock(run_id: str) -> str:
-    return f"run-{run_id}"
+        project = read_project(self.project)
+        with held(run_lock(project, context.run.run_id), project.store):
+            yield self

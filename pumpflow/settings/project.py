@@ -2,7 +2,9 @@
 
 import os
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, cast
@@ -13,6 +15,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     StringConstraints,
+    TypeAdapter,
     ValidationError,
     field_validator,
 )
@@ -22,6 +25,7 @@ from pumpflow.settings.base import TRAITS, Kind, Settings, Traits
 from pumpflow.settings.learning import Recipe
 from pumpflow.settings.machine import Limit, Machine
 from pumpflow.settings.reading import ReadOptions
+from pumpflow.urls import checked_url
 
 FILE_NAME = "pumpflow.toml"
 
@@ -73,6 +77,19 @@ class FleetSettings(ReadOptions, Recipe):
             return points
         return {name: [globs] if isinstance(globs, str) else globs for name, globs in points.items()}
 
+    @field_validator("schedule")
+    @classmethod
+    def _cron_expression(cls, schedule: str) -> str:
+        from croniter import croniter
+
+        # Dagster takes five fields, knows no "nearest weekday", and needs a date that exists whatever the weekday.
+        fields = schedule.split()
+        forms = [schedule, " ".join([*fields[:4], "*"])] if len(fields) == 5 else fields
+        is_known = len(fields) == 1 or (len(fields) == 5 and "w" not in fields[2].lower())
+        if not is_known or not all(croniter.is_valid(form, strict=True) for form in forms):
+            raise ValueError(f"{schedule!r} is not a cron expression; '0 2 * * *' means 02:00 each day")
+        return schedule
+
     def part(self, group: type[Part]) -> Part:
         """The keys that belong to one of this table's groups."""
         return group(**{key: getattr(self, key) for key in group.model_fields})
@@ -81,7 +98,7 @@ class FleetSettings(ReadOptions, Recipe):
 class ProjectSettings(Settings):
     """The whole of `pumpflow.toml`."""
 
-    fleets: dict[FleetName, FleetSettings] = Field(min_length=1)
+    fleets: dict[FleetName, FleetSettings]
     store: str = "store"
     reports: str = "reports"
     dask_scheduler: str | None = None
@@ -96,6 +113,8 @@ class Fleet:
     name: str
     settings: FleetSettings
     project: "Project"
+    mistake: str = ""
+    """Only a stand-in has one. It has the sound keys of a broken fleet, and serves just to show where that stood."""
 
     @property
     def kind(self) -> Kind:
@@ -145,90 +164,161 @@ class Project:
 
     folder: Path
     settings: ProjectSettings
+    """Without the broken fleets."""
+    mistakes: Mapping[str, str] = field(default_factory=dict)
+    """What is wrong with the settings of each broken fleet."""
+    stand_ins: tuple[Fleet, ...] = ()
 
     @property
     def fleets(self) -> list[Fleet]:
+        """Those whose settings are sound."""
         return [Fleet(name, settings, self) for name, settings in self.settings.fleets.items()]
 
     @property
     def store(self) -> Path:
         return self.locate(self.settings.store)
 
-    @property
-    def local(self) -> Path:
-        """Where locks and Dagster's history go, since neither works on an object store."""
-        return self.folder / "store" if "://" in str(self.store) else self.store
-
     def locate(self, location: str) -> Path:
         return locate(location, self.folder)
 
     def fleet(self, name: str | None = None) -> Fleet:
         """The named fleet, or the only one."""
-        matches = self.select(name)
-        if len(matches) > 1:
-            raise PumpflowError(f"choose a fleet with --fleet: {', '.join(self.settings.fleets)}")
-        return matches[0]
+        if name is None and len(self._names) > 1:
+            raise PumpflowError(f"choose a fleet with --fleet: {', '.join(self._names)}")
+        return self.select(self._names[0] if name is None else name)[0]
 
     def select(self, name: str | None) -> list[Fleet]:
-        """The named fleet, or all of them."""
+        """The named fleet, or all whose settings are sound."""
         if name is not None and name not in self.settings.fleets:
             raise PumpflowError(
-                f"there is no fleet {name!r}; the fleets are {', '.join(self.settings.fleets)}"
+                self.mistakes.get(name)
+                or f"there is no fleet {name!r}; the fleets are {', '.join(self._names)}"
             )
         return [fleet for fleet in self.fleets if name in (None, fleet.name)]
+
+    def divide(self, name: str | None) -> tuple[list[Fleet], dict[str, str]]:
+        """Of the named fleet or of all: the sound ones, and the mistakes of the others."""
+        broken = {each: mistake for each, mistake in self.mistakes.items() if name in (None, each)}
+        return [] if name in broken else self.select(name), broken
+
+    @property
+    def _names(self) -> list[str]:
+        return [*self.settings.fleets, *self.mistakes]
 
 
 def locate(location: str, base: Path = Path()) -> Path:
     """A path from `base`, or an fsspec URL behind the same interface."""
-    location = location.removeprefix("file://")
+    location = location.replace("file://localhost/", "/").removeprefix("file://")
     if "://" not in location:
-        return base / Path(location).expanduser()
-    from upath import UPath
-
+        return base / Path(os.path.expanduser(location))  # noqa: PTH111 - pathlib's fails on an unknown user
     try:
-        # Other processes write there too, so a remembered listing would be stale.
-        remote = UPath(location, use_listings_cache=False)
-        remote.fs  # noqa: B018 - a missing driver shows here, not in the middle of a run
-    except (ImportError, ValueError) as error:
-        raise PumpflowError(f"{location}: {error}") from error
-    return cast(Path, remote)
+        return cast(Path, checked_url(location))
+    except ValueError as error:
+        raise PumpflowError(str(error)) from error
 
 
 def load_project(folder: str | os.PathLike[str]) -> Project:
-    """Read and check a project's settings."""
+    """As `read_project`, but it is an error if all of the fleets are broken."""
+    project = read_project(folder)
+    if not project.fleets:
+        raise PumpflowError("\n".join(project.mistakes.values()))
+    return project
+
+
+def read_project(folder: str | os.PathLike[str]) -> Project:
+    """Read and check a project's settings. A mistake within a fleet's table breaks only that fleet."""
     folder = Path(folder).resolve()
     folder = folder.parent if folder.name == FILE_NAME else folder
     file = folder / FILE_NAME
     try:
-        project = Project(folder, ProjectSettings(**tomllib.loads(file.read_text(encoding="utf-8-sig"))))
+        top = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        tables = top.get("fleets")
+        bare = Project(folder, ProjectSettings(**(top | {"fleets": {}} if isinstance(tables, dict) else top)))
     except (FileNotFoundError, NotADirectoryError):
         raise PumpflowError(f"{file} does not exist; `pumpflow init {folder}` writes one") from None
     except ValidationError as error:
-        raise PumpflowError("\n".join(f"{file}: {line}" for line in _explain(error))) from None
+        raise PumpflowError(_explain(error, file)) from None
     except ValueError as error:
         raise PumpflowError(f"{file}: {error}") from None
-    if len({name.replace("-", "_").lower() for name in project.settings.fleets}) < len(project.fleets):
-        raise PumpflowError(f"{file}: fleets' names must differ by more than letter case, - and _")
-    for fleet in project.fleets:
-        _check(fleet, file)
-    return project
+    if not tables:
+        raise PumpflowError(f"{file}: fleets: there must be at least one")
+    for key in ("store", "reports"):
+        _check_place(bare, key, getattr(bare.settings, key))
+
+    sound, mistakes, stand_ins = {}, {}, []
+    for number, (name, table) in enumerate(tables.items()):
+        try:
+            _check_name(name, list(tables)[:number], file)
+        except PumpflowError as error:
+            mistakes[name] = str(error)
+            continue
+        try:
+            sound[name] = _checked(bare, name, table)
+        except PumpflowError as error:
+            mistakes[name] = str(error)
+            with suppress(PumpflowError):  # its reports would lie among its recordings
+                stand_ins.append(Fleet(name, _sound_part(bare, name, table), bare, str(error)))
+    settings = bare.settings.model_copy(update={"fleets": sound})
+    return replace(bare, settings=settings, mistakes=mistakes, stand_ins=tuple(stand_ins))
 
 
-def _explain(error: ValidationError) -> list[str]:
-    return [
-        f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg'].removeprefix('Value error, ')}"
+def _explain(error: ValidationError, file: Path, *table: str) -> str:
+    return "\n".join(
+        f"{file}: {'.'.join(map(str, (*table, *problem['loc']))) or 'top level'}: "
+        + problem["msg"].removeprefix("Value error, ")
         for problem in error.errors()
-    ]
+    )
 
 
-def _check(fleet: Fleet, file: Path) -> None:
-    if fleet.kind == "vibration" and fleet.settings.conditions:
-        raise PumpflowError(f"{file}: fleets.{fleet.name}.conditions is for snapshot fleets only")
+def _check_name(name: str, earlier: list[str], file: Path) -> None:
+    try:
+        TypeAdapter(FleetName).validate_python(name)
+    except ValidationError as error:
+        raise PumpflowError(_explain(error, file, "fleets", name)) from None
+    if name.replace("-", "_").lower() in (other.replace("-", "_").lower() for other in earlier):
+        raise PumpflowError(
+            f"{file}: fleets.{name}: fleets' names must differ by more than letter case, - and _"
+        )
+
+
+def _check_place(project: Project, key: str, location: str) -> None:
+    try:
+        project.locate(location)
+    except PumpflowError as error:
+        raise PumpflowError(f"{project.folder / FILE_NAME}: {key}: {error}") from None
+
+
+def _checked(project: Project, name: str, table: Any) -> FleetSettings:
+    file = project.folder / FILE_NAME
+    try:
+        settings = FleetSettings.model_validate(table)
+    except ValidationError as error:
+        raise PumpflowError(_explain(error, file, "fleets", name)) from None
+    if settings.kind == "vibration" and settings.conditions:
+        raise PumpflowError(f"{file}: fleets.{name}.conditions is for snapshot fleets only")
+    _check_place(project, f"fleets.{name}.recordings", settings.recordings or name)
+    _check_overlap(Fleet(name, settings, project))
+    return settings
+
+
+def _check_overlap(fleet: Fleet) -> None:
     recordings = os.path.normpath(str(fleet.recordings))
     for derived in (fleet.project.store / "derived", fleet.project.store / "record", fleet.reports):
         paths = [Path(recordings), Path(os.path.normpath(str(derived)))]
         if paths[0].is_relative_to(paths[1]) or paths[1].is_relative_to(paths[0]):
             raise PumpflowError(
-                f"{file}: {derived} overlaps the recordings of {fleet.name}, which are never written to; "
-                "set `recordings`, `store` or `reports` to another place"
+                f"{fleet.project.folder / FILE_NAME}: {derived} overlaps the recordings of {fleet.name}, which "
+                "are never written to; set `recordings`, `store` or `reports` to another place"
             )
+
+
+def _sound_part(project: Project, name: str, table: Any) -> FleetSettings:
+    """The keys of a broken fleet's table that are sound on their own."""
+    kept = {"kind": "snapshot"}
+    for key, value in table.items() if isinstance(table, dict) else ():
+        with suppress(ValidationError, PumpflowError):
+            project.locate(FleetSettings.model_validate(kept | {key: value}).recordings or name)
+            kept[key] = value
+    settings = FleetSettings.model_validate(kept)
+    _check_overlap(Fleet(name, settings, project))
+    return settings

@@ -19,6 +19,7 @@ from pumpflow.settings.reading import Layout, ReadOptions
 from pumpflow.signal.layout import NO_RATE
 from pumpflow.signal.quality import OVERRANGE
 from pumpflow.signal.windows import CHUNK_VALUES, cut
+from pumpflow.urls import Url, modified_s
 
 SLOWEST_WAVEFORM_HZ = 50
 """A file that is sampled more slowly shows no vibration of a shaft, so it is taken for a log."""
@@ -114,7 +115,8 @@ def _time(
             return named, "name"
     except RecordingError as error:
         findings.append(str(error))
-    return datetime.fromtimestamp(round(path.stat().st_mtime), UTC), "modification time"
+    modified = modified_s(path.info()) if isinstance(path, Url) else path.stat().st_mtime
+    return datetime.fromtimestamp(round(modified), UTC), "modification time"
 
 
 def _channel(name: str, unit: str | None, values: NDArray[np.floating]) -> Channel:

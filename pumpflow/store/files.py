@@ -7,13 +7,16 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from tempfile import NamedTemporaryFile
+from typing import IO, Any, TypeVar, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ConfigDict
 
 from pumpflow.errors import PumpflowError, cause_of
+from pumpflow.store.leases import confirm_leases, upload_fenced
+from pumpflow.urls import Url
 
 
 class Document(BaseModel):
@@ -41,10 +44,21 @@ GONE = (FileNotFoundError, NotADirectoryError, DamagedError)
 
 R = TypeVar("R", bound=Document)
 _NOTE = b"pumpflow"
+_FOOTER_BYTES = 2**16
 
 
 def is_local(path: Path) -> bool:
-    return not getattr(path, "protocol", "")
+    return not isinstance(path, Url)
+
+
+def is_object(path: Path) -> bool:
+    """Whether the place is on an object store, where each question costs a request."""
+    return isinstance(path, Url) and path.is_object
+
+
+def url_of(path: Path) -> Url:
+    """A place that is not local. It passes for a `Path` everywhere else."""
+    return cast(Url, path)
 
 
 @contextmanager
@@ -66,44 +80,43 @@ def atomic(path: Path, *, scratch: bool = False) -> Iterator[IO[bytes]]:
     A `scratch` file can be made again and is written by Dask tasks, which hold no lock and may run twice: it
     gets a name of its own, is not synced, and lies in a folder that is swept.
     """
+    if is_object(path):  # an object appears whole anyway, so no temporary one can be left behind
+        with writing(path), NamedTemporaryFile(prefix="pumpflow-") as copy:
+            yield copy.file
+            copy.flush()
+            upload_fenced(copy.name, url_of(path))
+        return
     temporary = path.with_name(f".{uuid.uuid4().hex if scratch else path.name}.tmp")
     with writing(path):
         try:
-            if is_local(path):
-                path.parent.mkdir(parents=True, exist_ok=True)
+            path.parent.mkdir(parents=True, exist_ok=True)
             with temporary.open("wb") as file:
                 yield file
                 if is_local(path) and not scratch:
                     file.flush()
                     os.fsync(file.fileno())
-            move(temporary, path)
+            _move(temporary, path)
         except BaseException:
             with suppress(PumpflowError):
                 remove(temporary)
             raise
 
 
-def move(source: Path, target: Path) -> None:
-    """Give a file another name. fsspec's own `mv` would read a name such as `P[12]` as a pattern."""
+def _move(source: Path, target: Path) -> None:
+    confirm_leases()
     if is_local(source):
         source.replace(target)
-        return
-    fs, old, new = source.fs, source.path, target.path  # type: ignore[attr-defined]
-    try:
-        fs.cp_file(old, new)
-    except NotImplementedError:  # FTP and SFTP cannot copy, and their `mv` takes names as they are
-        fs.mv(old, new)
     else:
-        fs.rm_file(old)
+        source.rename(target)
 
 
 def move_files(source: Path, target: Path) -> None:
     """Move every file of a folder into another. After a kill it can be called again."""
     with writing(target):
-        if (names := names_in(source)) and is_local(target):
+        if names := names_in(source):
             target.mkdir(parents=True, exist_ok=True)
         for name in names:
-            move(source / name, target / name)
+            _move(source / name, target / name)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -164,10 +177,18 @@ def is_whole(path: Path) -> bool:
 def read_note(path: Path, kind: type[R]) -> R | None:
     """A parquet file's note, without reading its rows; None if there is no such file."""
     try:
-        with open_table(path) as table:
-            return kind.model_validate_json(table.metadata.metadata[_NOTE])
+        return kind.model_validate_json(_footer(path).metadata[_NOTE])
     except (*GONE, KeyError, ValueError):
         return None
+
+
+def _footer(path: Path) -> pq.FileMetaData:
+    if is_object(path):
+        end = url_of(path).last_bytes(_FOOTER_BYTES)
+        with suppress(pa.ArrowException, OSError):  # the footer is longer than that, or damaged
+            return pq.read_metadata(pa.BufferReader(end))
+    with open_table(path) as table:
+        return table.metadata
 
 
 def moment_name(time: datetime) -> str:
@@ -177,7 +198,11 @@ def moment_name(time: datetime) -> str:
 
 def entries_in(folder: Path, ending: str) -> list[str]:
     """The finished files with that ending in a folder of the record, oldest first."""
-    return [name for name in names_in(folder) if name.endswith(ending) and not name.startswith(".")]
+    return finished(names_in(folder), ending)
+
+
+def finished(names: Sequence[str], ending: str) -> list[str]:
+    return [name for name in names if name.endswith(ending) and not name.startswith(".")]
 
 
 def next_moment(names: Sequence[str]) -> datetime:
@@ -191,7 +216,7 @@ def next_moment(names: Sequence[str]) -> datetime:
 
 def names_in(folder: Path) -> list[str]:
     try:
-        return sorted(os.listdir(folder) if is_local(folder) else (p.name for p in folder.iterdir()))  # noqa: PTH208
+        return sorted(os.listdir(folder) if is_local(folder) else url_of(folder).children())  # noqa: PTH208
     except (FileNotFoundError, NotADirectoryError):
         return []
 
@@ -199,11 +224,9 @@ def names_in(folder: Path) -> list[str]:
 def remove(path: Path) -> None:
     """Delete a file or a folder, if it is there."""
     with writing(path), suppress(FileNotFoundError):
+        confirm_leases()
         if not is_local(path):
-            # fsspec's own `rm` reads a name as a pattern, so for `P[12]` it would delete `P1` and `P2`.
-            fs = path.fs  # type: ignore[attr-defined]
-            for name in fs.find(path.path):  # type: ignore[attr-defined]
-                fs.rm_file(name)
+            url_of(path).remove()
         elif path.is_dir():
             shutil.rmtree(path)
         else:

@@ -1,18 +1,16 @@
 """Where each of a fleet's files lives, and the locks that guard them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock
-
 from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError
-from pumpflow.settings.project import Fleet, Project
+from pumpflow.settings.project import Fleet
 from pumpflow.settings.spec import Spec
-from pumpflow.store.files import Document, names_in, read_document, write_document, writing
+from pumpflow.store.files import Document, names_in, read_document, write_document
+from pumpflow.store.locks import held, store_lock
 from pumpflow.versions import STORE_FORMAT
 
 
@@ -65,6 +63,11 @@ class FleetStore:
         return self.derived / "layout.json"
 
     @property
+    def summaries(self) -> Path:
+        """On an object store, a copy of the notes of all the units' manifests."""
+        return self.derived / "summaries.json"
+
+    @property
     def training(self) -> Path:
         """The training set, and the steps of the model that is being made from it."""
         return self.derived / "training"
@@ -93,12 +96,24 @@ class FleetStore:
         """A file for each unit that has quarantined files, or much that was set aside."""
         return self.derived / "flawed"
 
+    @property
+    def unit_folders(self) -> Path:
+        return self.derived / "units"
+
+    @property
+    def journals(self) -> Path:
+        return self.record / "units"
+
+    @property
+    def imfs(self) -> Path:
+        return self.derived / "imfs"
+
     def units(self) -> list["UnitFiles"]:
         """Every unit of which anything is stored."""
-        return list(map(self.unit, sorted({*names_in(self.derived / "units"), *self.recorded_units()})))
+        return list(map(self.unit, sorted({*names_in(self.unit_folders), *self.recorded_units()})))
 
     def recorded_units(self) -> list[str]:
-        return names_in(self.record / "units")
+        return names_in(self.journals)
 
     def unit(self, name: str) -> "UnitFiles":
         # Dagster accepts any text as a partition key, and ours become paths.
@@ -106,12 +121,13 @@ class FleetStore:
             raise PumpflowError(f"{name!r} is not the name of a unit's folder")
         return UnitFiles(name, self.derived, self.record)
 
-    @contextmanager
-    def lock(self, *what: str) -> Iterator[None]:
-        """Wait for the sole right to write `what`. The system frees the lock of a process that dies."""
+    def lock(self, *what: str) -> AbstractContextManager[None]:
+        """Wait for the sole right to write `what`. The lock of a process that dies is freed."""
         self._state_format()
-        with held(self.fleet.project, f"{self.fleet.name}-{digest(*what)}"):
-            yield
+        return self._held(f"{self.fleet.name}-{digest(*what)}")
+
+    def _held(self, name: str) -> AbstractContextManager[None]:
+        return held(store_lock(self.fleet.project, name), self._store)
 
     @cached_property
     def _store(self) -> Path:
@@ -132,7 +148,7 @@ class FleetStore:
 
     def _state_format(self) -> None:
         if self._store and min(self._formats()) < STORE_FORMAT:
-            with held(self.fleet.project, "format"):
+            with self._held("format"):
                 for path in self._markers:
                     write_document(path, Format(format=STORE_FORMAT))
 
@@ -190,19 +206,3 @@ class UnitFiles:
     def draft(self) -> Path:
         """The manifest that will be committed once its recordings have features."""
         return self.pending / "draft.parquet"
-
-
-def lock_file(project: Project, name: str) -> Path:
-    return project.local / "locks" / f"{name}.lock"
-
-
-@contextmanager
-def held(project: Project, name: str) -> Iterator[None]:
-    path = lock_file(project, name)
-    lock = FileLock(path)
-    with writing(path):
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()

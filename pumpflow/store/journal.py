@@ -4,7 +4,7 @@ Each change is a small JSON file, named by its time. Archived recordings have a 
 it, with their rows of the unit's tables. The JSON file is written last, and makes that folder count.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,6 +16,7 @@ from pumpflow.store.files import (
     DamagedError,
     Document,
     entries_in,
+    finished,
     moment_name,
     next_moment,
     read_document,
@@ -50,8 +51,9 @@ class Journal:
     dropped: bool = False
 
 
-def journal_digest(unit: UnitFiles) -> str:
-    names = entries_in(unit.journal, ".json")
+def journal_digest(listed: Sequence[str]) -> str:
+    """For the names in a unit's journal."""
+    names = finished(listed, ".json")
     return digest(names) if names else ""
 
 

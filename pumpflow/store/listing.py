@@ -2,33 +2,23 @@
 
 import os
 import time
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pumpflow.errors import PumpflowError, cause_of
 from pumpflow.readers.names import is_clutter
 from pumpflow.settings.project import Fleet
-from pumpflow.store.files import is_local
+from pumpflow.store.files import is_local, is_object, names_in, url_of
+from pumpflow.store.stamps import BROKEN_LINK, File, local_file, remote_file
 
 LABELS, EVENTS = "labels.csv", "events.csv"
-_BROKEN = "broken link"
+_REQUESTS_AT_ONCE = 16
 
-
-class File(NamedTuple):
-    name: str
-    """Its posix path within the folder that was listed."""
-    stamp: str
-    """Changes whenever the content does, even if the modification time is put back."""
-    size: int = 0
-    modified: float = 0
-    changed: float = 0
-    """When it was last written or moved here: unlike `modified`, a copy does not carry this over."""
-
-    def holds_still(self, seconds: float) -> bool:
-        now = time.time()
-        return min(abs(now - self.modified), abs(now - self.changed)) >= seconds
+T = TypeVar("T")
 
 
 class Top(NamedTuple):
@@ -52,7 +42,7 @@ def list_top(fleet: Fleet) -> Top:
     files = [
         file
         for file in found.values()
-        if file and (file.stamp != _BROKEN or file.name.lower() in (LABELS, EVENTS))
+        if file and (file.stamp != BROKEN_LINK or file.name.lower() in (LABELS, EVENTS))
     ]
     units = sorted(found.keys() - {file.name for file in files})
     if not any(_has_files(fleet.recordings / unit) for unit in units):
@@ -65,11 +55,73 @@ def list_unit(fleet: Fleet, unit: str) -> list[File]:
     """A unit's files at any depth, in name order. A unit whose folder has been removed has none."""
     folder = fleet.recordings / unit
     try:
-        return sorted(_walk(folder))
+        return sorted(_objects(folder) if is_object(folder) else _walk(folder))
     except OSError as error:
         if unit in list_top(fleet).units:
             raise PumpflowError(f"cannot list {folder}: {cause_of(error)}") from error
         return []
+
+
+def await_next_second(folder: Path, files: Sequence[File]) -> None:
+    """Before files are read from a server that tells time in whole seconds, as FTP and SFTP do.
+
+    Otherwise a file could be written over after it was read, within the same second, and keep its stamp.
+    """
+    if not is_local(folder) and not is_object(folder):
+        now = time.time()
+        time.sleep(1 - now % 1 if any(file.modified == int(now) for file in files) else 0)
+
+
+@dataclass(frozen=True)
+class Subfolders:
+    """A folder that has a subfolder for each unit, for asking about all of them.
+
+    On an object store the whole folder is listed once, which costs a request for each thousand files.
+    """
+
+    folder: Path
+
+    def files(self, name: str) -> list[File]:
+        """The files directly in a subfolder."""
+        if is_object(self.folder):
+            return [file for file in self._listed.get(name, ()) if "/" not in file.name]
+        try:
+            return [file for _, file in _children(self.folder / name) if file]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def names(self, name: str) -> list[str]:
+        """The names directly in a subfolder, in order."""
+        if is_object(self.folder):
+            return sorted({file.name.partition("/")[0] for file in self._listed.get(name, ())})
+        return names_in(self.folder / name)
+
+    def stamps(self, name: str) -> dict[str, str]:
+        """As `stamps_in` gives them."""
+        if is_object(self.folder):
+            return dict.fromkeys(self.names(name), "") | {file.name: file.stamp for file in self.files(name)}
+        return stamps_in(self.folder / name)
+
+    def recordings(self, fleet: Fleet, unit: str) -> list[File]:
+        """As `list_unit` gives them, if this is the fleet's recordings folder."""
+        return self._listed.get(unit, []) if is_object(self.folder) else list_unit(fleet, unit)
+
+    @cached_property
+    def _listed(self) -> dict[str, list[File]]:
+        listed: dict[str, list[File]] = {}
+        for file in sorted(_objects(self.folder)):
+            subfolder, _, name = file.name.partition("/")
+            if name:
+                listed.setdefault(subfolder, []).append(File(name, *file[1:]))
+        return listed
+
+
+def side_by_side(place: Path, ask: Callable[[str], T], names: Sequence[str]) -> dict[str, T]:
+    """The answer for each name. If they come from an object store, several requests are under way at once."""
+    if not is_object(place):
+        return {name: ask(name) for name in names}
+    with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+        return dict(zip(names, pool.map(ask, names), strict=True))
 
 
 def stamps_in(folder: Path) -> dict[str, str]:
@@ -80,12 +132,10 @@ def stamps_in(folder: Path) -> dict[str, str]:
         return {}
 
 
-def describe(path: Path) -> File:
-    return _local("", path) if is_local(path) else _remote("", path.fs.info(path.path))  # type: ignore[attr-defined]
-
-
-def stamp_of(path: Path) -> str:
-    return describe(path).stamp
+def _objects(folder: Path) -> Iterator[File]:
+    for name, info in url_of(folder).objects().items():
+        if not is_clutter(name):
+            yield remote_file(name, info)
 
 
 def _has_files(folder: Path) -> bool:
@@ -117,23 +167,8 @@ def _children(folder: Path, prefix: str = "") -> Iterator[tuple[str, File | None
                 if not is_clutter(entry.name):
                     # Parquet and Dagster hold only valid text; such a file is then quarantined as not found.
                     name = entry.name.encode(errors="backslashreplace").decode()
-                    yield name, None if entry.is_dir() else _local(prefix + name, entry)
+                    yield name, None if entry.is_dir() else local_file(prefix + name, entry)
         return
-    for info in folder.fs.ls(folder.path, detail=True):  # type: ignore[attr-defined]
-        name = info["name"].rpartition("/")[2]
-        if name and not is_clutter(name):
-            yield name, None if info["type"] == "directory" else _remote(prefix + name, info)
-
-
-def _local(name: str, entry: os.DirEntry[str] | Path) -> File:
-    try:
-        s = entry.stat()
-    except OSError:  # reading it will say why
-        return File(name, _BROKEN)
-    return File(name, f"{s.st_size}:{s.st_mtime_ns}:{s.st_ctime_ns}", s.st_size, s.st_mtime, s.st_ctime)
-
-
-def _remote(name: str, info: dict[str, Any]) -> File:
-    when = info.get("LastModified") or info.get("mtime") or 0
-    modified = when.timestamp() if isinstance(when, datetime) else float(when)
-    return File(name, f"{info['size']}:{info.get('ETag', modified)}", info["size"], modified, modified)
+    for name, info in url_of(folder).children().items():
+        if not is_clutter(name):
+            yield name, None if info["type"] == "directory" else remote_file(prefix + name, info)

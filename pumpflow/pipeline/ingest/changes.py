@@ -9,6 +9,7 @@ from pumpflow.readers.names import READERS, ending
 from pumpflow.settings.project import Fleet
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.features.groups import GROUPS
+from pumpflow.store.files import names_in
 from pumpflow.store.fleet import UnitFiles
 from pumpflow.store.journal import journal_digest
 from pumpflow.store.listing import File, stamps_in
@@ -61,13 +62,14 @@ def inputs_of(
     specs: Sequence[Spec],
     shared: str = "",
     stamps: dict[str, str] | None = None,
+    journal: Sequence[str] | None = None,
 ) -> Inputs:
-    """Today's inputs of a unit's ingest. A caller that has `fleet_inputs` or the unit's stamps can hand them in."""
+    """Today's inputs of a unit's ingest. A caller that has `fleet_inputs` or the listings can hand them in."""
     stamps = stamps_in(unit.folder) if stamps is None else stamps
     tables = [unit.measures, *(unit.features(spec) for spec in specs if spec.traits.has_waveforms)]
     machine = fleet.described(unit.name).machine.model_dump_json(exclude_defaults=True)
     return Inputs(
         settings=digest(shared or fleet_inputs(fleet, specs[0]), machine),
-        journal=journal_digest(unit),
+        journal=journal_digest(names_in(unit.journal) if journal is None else journal),
         tables={path.name: stamps.get(path.name, "") for path in tables},
     )

@@ -11,8 +11,8 @@ from pumpflow.readers.names import is_recording, time_in_name
 from pumpflow.readers.points import find_points
 from pumpflow.settings.reading import ReadOptions
 from pumpflow.settings.spec import Spec
-from pumpflow.store.listing import File
 from pumpflow.store.manifest import Entry, natural
+from pumpflow.store.stamps import File, writing_in
 
 COPY_GAP = timedelta(seconds=10)
 
@@ -64,8 +64,9 @@ def updated(file: File, content: Entry, previous: Entry | None, spec: Spec) -> E
 
 def moved(old: Entry, new: Entry) -> bool:
     """Whether a file with an earlier one's content is that very file, and not a logger repeating itself."""
-    same_write = not old.archived and old.stamp.split(":")[:2] == new.stamp.split(":")[:2]
-    return old.file == new.file or old.time == new.time or same_write
+    # An object store dates a moved file anew, so there only its own name can tell.
+    was, now = (writing_in(entry.stamp) or entry.file.rpartition("/")[2] for entry in (old, new))
+    return old.file == new.file or old.time == new.time or (not old.archived and was == now)
 
 
 def arranged(entries: Sequence[Entry], patterns: Mapping[str, Sequence[str]]) -> list[Entry]:

@@ -36,9 +36,10 @@ from pumpflow.store.files import (
 )
 from pumpflow.store.fleet import FleetStore, UnitFiles
 from pumpflow.store.imfs import read_imfs
-from pumpflow.store.listing import File, list_top, list_unit
+from pumpflow.store.listing import await_next_second, list_top, list_unit
 from pumpflow.store.manifest import Entry, Summary, read_entries
 from pumpflow.store.notices import post
+from pumpflow.store.stamps import File, size_in
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ class Ingest:
     def _drafting(self, rebuild_imfs: bool = True) -> Drafting:
         fleet, unit = self.store.fleet, self.unit
         files = list_unit(fleet, self.name)
+        await_next_second(fleet.recordings, files)
         is_known = unit.manifest.exists() or unit.journal.exists()
         if not files and self.name not in list_top(fleet).units and not is_known:
             raise PumpflowError(f"there is no unit {self.name!r} in {fleet.recordings}")
@@ -178,9 +180,7 @@ class Ingest:
             suppress(OSError, ValueError),
             (self.store.fleet.recordings / self.name / log.name).open("rb") as file,
         ):
-            return (
-                hashlib.sha256(file.read(int(earlier.stamp.partition(":")[0]))).hexdigest() == earlier.sha256
-            )
+            return hashlib.sha256(file.read(size_in(earlier.stamp))).hexdigest() == earlier.sha256
         return False
 
     def _take_over(self, former: UnitFiles) -> None:

@@ -33,8 +33,8 @@ from pumpflow.store import imfs as imf_files
 from pumpflow.store import tables
 from pumpflow.store.files import atomic
 from pumpflow.store.fleet import UnitFiles
-from pumpflow.store.listing import File, stamp_of
 from pumpflow.store.manifest import Entry
+from pumpflow.store.stamps import File, stamp_of
 
 # About a third of a second of EEMD: long enough to hide a task's cost, short enough to share out evenly.
 PACK_VALUES = 2**17

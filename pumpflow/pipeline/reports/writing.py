@@ -57,7 +57,7 @@ def write_health_report(store: FleetStore) -> list[Standing]:
 def _drawn(store: FleetStore, zone: ZoneInfo, name: str, points: int) -> Drawn | None:
     unit = store.unit(name)
     note = read_note(unit.diagnoses, Diagnosed)
-    if note is None:
+    if note is None or store.fleet.mistake:
         return None
     key = digest(note.inputs, zone.key, points, versions.REPORTS)
     if (kept := read_document(unit.drawn, Kept)) and kept.key == key:
