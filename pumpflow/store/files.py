@@ -95,14 +95,14 @@ def atomic(path: Path, *, scratch: bool = False) -> Iterator[IO[bytes]]:
                 if is_local(path) and not scratch:
                     file.flush()
                     os.fsync(file.fileno())
-            _move(temporary, path)
+            move(temporary, path)
         except BaseException:
             with suppress(PumpflowError):
                 remove(temporary)
             raise
 
 
-def _move(source: Path, target: Path) -> None:
+def move(source: Path, target: Path) -> None:
     confirm_leases()
     if is_local(source):
         source.replace(target)
@@ -116,7 +116,7 @@ def move_files(source: Path, target: Path) -> None:
         if names := names_in(source):
             target.mkdir(parents=True, exist_ok=True)
         for name in names:
-            _move(source / name, target / name)
+            move(source / name, target / name)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
