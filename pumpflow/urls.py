@@ -139,7 +139,7 @@ class Url:
             return file.read()
 
     def last_bytes(self, count: int) -> bytes:
-        return self._ask("cat_file", -count) if self.is_object else self.read_bytes()[-count:]
+        return self._ask("cat_file", start=-count) if self.is_object else self.read_bytes()[-count:]
 
     @contextmanager
     def open(self, mode: str) -> Iterator[IO[bytes]]:

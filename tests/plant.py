@@ -105,7 +105,7 @@ class Plant:
 
     @property
     def store(self):
-        return open_store(load_project(self.folder).fleet())
+        return open_store(load_project(self.folder).fleet("pumps"))
 
     def plan(self, settle_s=0):
         return plan(self.store, settle_s)

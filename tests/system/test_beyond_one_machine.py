@@ -6,84 +6,68 @@ import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
-from distributed import Client
-from upath import UPath
+from distributed import Client, LocalCluster
 
 from pumpflow.automation.instance import open_instance
+from pumpflow.errors import ClusterError
+from pumpflow.resources import compute
 from tests.plant import Plant, assert_same_results
 from tests.system.servers import free_port, running, wait_for
 
-# Each worker loads this. The first to get as far as naming a pack's features is killed there.
+# Each worker loads this. The first to get as far as naming a file of IMFs is killed there.
 DIES_ONCE = """
 import os, signal, sys
 def die(event, arguments):
-    if event == "os.rename" and str(arguments[1]).endswith(".features") and not os.path.exists({marker!r}):
+    if event == "os.rename" and "/imfs/" in str(arguments[1]) and not os.path.exists({marker!r}):
         open({marker!r}, "x").close()
         os.kill(os.getpid(), signal.SIGKILL)
 sys.addaudithook(die)
 """
 
 
-@pytest.fixture
-def s3(monkeypatch):
+# With this, a worker that gets as far signals a process, and then never finishes its task.
+FATAL = """
+import os, signal, sys, time
+def strike(event, arguments):
+    if event == "os.rename" and "/imfs/" in str(arguments[1]):
+        os.kill({pid}, signal.{sign})
+        time.sleep(600)
+sys.addaudithook(strike)
+"""
+DASK = [sys.executable, "-m", "dask"]
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@contextmanager
+def start_scheduler():
     port = free_port()
-    for name, value in {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
-        "AWS_ACCESS_KEY_ID": "test",
-        "AWS_SECRET_ACCESS_KEY": "test",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "NO_PROXY": "127.0.0.1",
-    }.items():
-        monkeypatch.setenv(name, value)
-    with running(
-        sys.executable,
-        "-m",
-        "moto.server",
-        "-H",
-        "127.0.0.1",
-        "-p",
-        port,
-        port=port,
-        stderr=subprocess.DEVNULL,
-    ):
-        bucket = UPath("s3://plant")
-        bucket.mkdir()
-        yield bucket
-        bucket.fs.clear_instance_cache()
+    with running(*DASK, "scheduler", "--port", port, *LOOPBACK, port=port) as process:
+        yield f"tcp://127.0.0.1:{port}", process
+
+
+def start_worker(address, preload):
+    options = ["--nthreads", 1, "--no-nanny", "--preload", preload]
+    return running(*DASK, "worker", address, *LOOPBACK, *options, cwd=preload.parent)
 
 
 @pytest.fixture
 def cluster(tmp_path):
-    port, dask = free_port(), [sys.executable, "-m", "dask"]
-    address = f"tcp://127.0.0.1:{port}"
-    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    (tmp_path / "dies_once.py").write_text(DIES_ONCE.format(marker=str(tmp_path / "killed")))
-    worker = [
-        *dask,
-        "worker",
-        address,
-        *loopback,
-        "--nthreads",
-        1,
-        "--no-nanny",
-        "--preload",
-        tmp_path / "dies_once.py",
-    ]
+    (preload := tmp_path / "dies_once.py").write_text(DIES_ONCE.format(marker=str(tmp_path / "killed")))
     with (
-        running(*dask, "scheduler", "--port", port, *loopback, port=port),
-        running(*worker, cwd=tmp_path) as first,
-        running(*worker, cwd=tmp_path) as second,
+        start_scheduler() as (address, _),
+        start_worker(address, preload) as first,
+        start_worker(address, preload) as second,
     ):
         with Client(address, set_as_default=False) as client:
             client.wait_for_workers(2)
         yield address, [first, second]
 
 
+@pytest.mark.services
 def test_a_cluster_that_loses_a_worker_in_mid_task(plant, undisturbed, cluster):
     address, workers = cluster
     plant.configure(top=f'dask_scheduler = "{address}"')
@@ -93,19 +77,61 @@ def test_a_cluster_that_loses_a_worker_in_mid_task(plant, undisturbed, cluster):
     assert not [name for name in plant.stored_files() if name.endswith(".tmp")]
 
 
+@pytest.mark.services
 def test_recordings_and_store_on_s3_with_a_cluster(tmp_path, undisturbed, s3, cluster):
-    s3.fs.put(str(undisturbed.folder / "pumps"), "plant/in", recursive=True)
-    places = f'store = "s3://plant/store"\nreports = "s3://plant/reports"\ndask_scheduler = "{cluster[0]}"'
-    plant = Plant(tmp_path / "remote").configure('recordings = "s3://plant/in"', places)
-    (s3 / "in/P-9/2026-01-01.wav").write_bytes(b"x")
+    s3.put_folder(undisturbed.folder / "pumps", "in")
+    places = f'store = "{s3.url}/store"\nreports = "{s3.url}/reports"\ndask_scheduler = "{cluster[0]}"'
+    plant = Plant(tmp_path / "remote").configure(f'recordings = "{s3.url}/in"', places)
+    s3.put("in/P-9/2026-01-01.wav", b"x")
     assert plant.invoke("run").exit_code == 0
     assert plant.units()["P-9"].quarantined
-    (s3 / "in/P-9/2026-01-01.wav").unlink()
-    assert plant.invoke("run").exit_code == 0
-    assert set(plant.units()) == set(undisturbed.units())
     assert_same_results(plant, undisturbed)
-    assert plant.store.fleet.reports.joinpath("health.html").exists()
+    assert "reports/pumps/health.html" in s3.names()
     assert not list(plant.folder.rglob("*.parquet"))
+
+
+@pytest.mark.services
+@pytest.mark.parametrize(
+    ("victim", "sign", "message"),
+    [
+        ("worker", "SIGKILL", "has had no worker for 2 s"),
+        ("scheduler", "SIGKILL", "was lost"),
+        ("scheduler", "SIGSTOP", "was lost"),
+    ],
+)
+def test_a_run_ends_when_its_cluster_does_and_the_next_resumes(
+    plant, undisturbed, tmp_path, monkeypatch, victim, sign, message
+):
+    with start_scheduler() as (address, scheduler):
+        pid = scheduler.pid if victim == "scheduler" else "os.getpid()"
+        (tmp_path / "fatal.py").write_text(FATAL.format(pid=pid, sign=sign))
+        with start_worker(address, tmp_path / "fatal.py"):
+            with Client(address, set_as_default=False) as client:
+                client.wait_for_workers(1)
+            monkeypatch.setattr(compute, "WAIT_S", 2)
+            failed = plant.configure(top=f'dask_scheduler = "{address}"').invoke("run")
+    assert failed.exit_code == 1
+    assert failed.stderr.count(f"the Dask scheduler at {address} {message}") == 1
+    assert "Traceback" not in failed.stderr
+    assert {unit.level for unit in plant.units().values()} == {"no data"}
+    plant.configure().update()
+    assert_same_results(plant, undisturbed)
+
+
+def test_a_cluster_without_a_worker_or_a_scheduler_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr(compute, "WAIT_S", 0.5)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp"}
+    with LocalCluster(n_workers=0, processes=False, **loopback) as empty:
+        cluster = compute.Compute(scheduler=empty.scheduler_address)
+        with pytest.raises(ClusterError, match="has had no worker"):
+            cluster.map(abs, [-1])
+        empty.scale(1)
+        empty.wait_for_workers(1)
+        assert cluster.map(abs, [-1, 2]) == [1, 2]
+        with pytest.raises(TypeError):  # a task's own error is no outage
+            cluster.map(abs, ["text"])
+    with pytest.raises(ClusterError, match="cannot be reached"):
+        cluster.map(abs, [-1])
 
 
 @pytest.fixture

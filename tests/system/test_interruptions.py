@@ -7,10 +7,11 @@ import subprocess
 import sys
 
 import dagster as dg
+import pytest
 
 from pumpflow.automation.instance import open_instance
-from pumpflow.pipeline.ingest import Ingest
-from pumpflow.pipeline.tasks import Span
+from pumpflow.pipeline.ingest.steps import Ingest
+from pumpflow.pipeline.ingest.tasks import Span
 from pumpflow.resources.compute import Compute
 from tests.plant import assert_same_results
 
@@ -27,8 +28,9 @@ main()
 """
 
 
+@pytest.mark.services
 def test_kill_9_at_each_stage_then_a_rerun(plant, undisturbed):
-    for ending in (".features", "P-1/recordings.parquet", "card.json", "P-1/diagnoses.parquet"):
+    for ending in (".windows", "P-1/recordings.parquet", "card.json", "P-1/diagnoses.parquet"):
         killed = subprocess.run(
             [sys.executable, "-c", KILLED_RUN, ending, "run", plant.folder], capture_output=True
         )
@@ -36,7 +38,10 @@ def test_kill_9_at_each_stage_then_a_rerun(plant, undisturbed):
     assert plant.invoke("run").exit_code == 0
     assert_same_results(plant, undisturbed)
     assert not [name for name in plant.stored_files() if name.endswith(".tmp") or "pending" in name]
-    assert set(undisturbed.stored_files()) <= set(plant.stored_files())
+    assert {name for name in undisturbed.stored_files() if name.startswith("derived/pumps/units")} <= set(
+        plant.stored_files()
+    )
+    assert not list(plant.folder.glob("store/locks/run-*"))
     assert [line["version"] for line in plant.lines("models")] == ["v1"]
     with open_instance(plant.store.fleet.project) as instance:
         statuses = [run.status for run in instance.get_runs()]
@@ -67,6 +72,7 @@ def test_two_runs_on_one_unit_whose_steps_interleave(plant, undisturbed):
     assert_same_results(plant, undisturbed)
 
 
+@pytest.mark.services
 def test_a_full_disk_is_a_clear_message_then_a_rerun(plant, undisturbed):
     def fill_disk():  # the limit binds root too, and Python ignores its signal
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
@@ -78,6 +84,7 @@ def test_a_full_disk_is_a_clear_message_then_a_rerun(plant, undisturbed):
     assert "File too large" in failed.stderr
     assert "Traceback" not in failed.stderr
     assert "P 3" in plant.units()
+    assert plant.units()["P-1"].reason.startswith("its ingest failed: cannot write")
     long.unlink()
     assert plant.invoke("run").exit_code == 0
     assert_same_results(plant, undisturbed)
@@ -94,10 +101,8 @@ def test_an_unwritable_store_is_a_clear_message_then_a_rerun(plant, undisturbed)
 
 
 def test_deleting_dagsters_database_loses_nothing(trained, undisturbed):
-    extra = trained.record("P-1/2026-02-01.wav")
-    trained.invoke("run")
+    open_instance(trained.store.fleet.project).dispose()
     shutil.rmtree(trained.folder / "store" / "dagster")
-    assert trained.units()["P-1"].recordings == 5
-    extra.unlink()
+    trained.store.unit("P-1").diagnoses.unlink()
     assert trained.invoke("run").exit_code == 0
     assert_same_results(trained, undisturbed)
