@@ -13,6 +13,7 @@ from pumpflow.commands.terminal import (
     JsonOption,
     ProjectArgument,
     echo,
+    exit_if_broken,
     one_format,
     print_csv,
     print_json,
@@ -33,6 +34,7 @@ def history(
     """List each unit's readings in time order, with today's verdict and the unit's level after each."""
     from pumpflow.pipeline import flat
     from pumpflow.pipeline.results import histories, stores_with
+    from pumpflow.settings.project import load_project
 
     one_format(json, csv)
     stores = stores_with(project, fleet, unit)
@@ -66,6 +68,7 @@ def history(
                 rows,
                 store.fleet.name,
             )
+    exit_if_broken(load_project(project).divide(fleet)[1])
 
 
 def symptoms(

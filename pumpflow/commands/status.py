@@ -13,6 +13,7 @@ from pumpflow.commands.terminal import (
     JsonOption,
     ProjectArgument,
     echo,
+    exit_if_broken,
     one_format,
     print_csv,
     print_json,
@@ -43,14 +44,17 @@ def status(
     from pumpflow.pipeline.status import fleet_status
     from pumpflow.pipeline.survey import Survey
     from pumpflow.readers.time.times import parse_until
-    from pumpflow.settings.project import load_project
+    from pumpflow.settings.project import read_project
+    from pumpflow.store.fleet import FleetStore
 
     one_format(json, csv)
     everyone: list[Standing] = []
-    for each in load_project(project).select(fleet):
-        store = open_store(each)
+    loaded = read_project(project)
+    fleets, mistakes = loaded.divide(fleet)
+    for each in [*fleets, *(each for each in loaded.stand_ins if each.name in mistakes)]:
+        store = FleetStore(each) if each.mistake else open_store(each)
         units = fleet_status(store, parse_until(as_of, each.read_options) if as_of else None)
-        if not units:
+        if not units and not each.mistake:
             warn(
                 f"{each.name}: "
                 + (
@@ -59,7 +63,7 @@ def status(
                     else "nothing is ingested yet; `pumpflow run` does that"
                 )
             )
-        elif not as_of and not is_judged(Survey(store)):
+        elif not as_of and not each.mistake and not is_judged(Survey(store)):
             warn(f"{each.name}: its inputs have changed since it was judged; `pumpflow run` updates it")
         if csv:
             everyone += units
@@ -94,6 +98,7 @@ def status(
         from pumpflow.pipeline import flat
 
         print_csv(flat.STATUS.names, [flat.status_table(everyone)])
+    exit_if_broken(mistakes)
 
 
 def _row(unit: "Standing", zone: ZoneInfo) -> list[object]:
