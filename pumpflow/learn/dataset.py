@@ -37,6 +37,14 @@ class Dataset:
         """A dataset of only the given rows."""
         return replace(self, **{f.name: getattr(self, f.name)[rows] for f in fields(self)[2:]})
 
+    def with_names(self, names: tuple[str, ...]) -> Self:
+        """The same rows with exactly these columns, and NaN for those that they lack."""
+        if names == self.names:
+            return self
+        place = {name: i for i, name in enumerate(self.names)}
+        columns = np.array([place.get(name, -1) for name in names])
+        return replace(self, names=names, values=np.where(columns < 0, np.nan, self.values[:, columns]))
+
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """One after another. All have the same columns."""

@@ -1,6 +1,6 @@
 """From features to the inputs of a model: ratios in decibels, and sensors freed of operating conditions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -10,10 +10,11 @@ from pumpflow.arrays import Floats, Integers
 from pumpflow.errors import PumpflowError
 from pumpflow.learn.conditions import ROWS_A_TERM, Conditions, condition_columns, fit_conditions
 from pumpflow.learn.dataset import Dataset
+from pumpflow.learn.ensemble.speeds import SpeedLaw, fit_speed_law
 from pumpflow.learn.splitting import encode
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
-from pumpflow.signal.features.groups import group_of, is_ratio
+from pumpflow.signal.features.groups import RPM, group_of, is_ratio
 
 
 @dataclass(frozen=True)
@@ -27,12 +28,15 @@ class Inputs:
     ratios: NDArray[np.bool_]
     """Which of them are first brought to decibels."""
     conditions: Conditions | None
+    speed_law: SpeedLaw | None = None
 
     def __call__(self, values: Floats) -> Floats:
         x = values[:, self.columns].astype(np.float64)
         x[:, self.ratios] = 20 * np.log10(np.maximum(x[:, self.ratios], 1e-30))
         if conditions := self.conditions:
             x -= conditions.effect(values)
+        if self.speed_law:
+            x -= self.speed_law.effect(values)
         return x
 
     def extrapolates(self, values: Floats) -> NDArray[np.bool_]:
@@ -43,7 +47,7 @@ class Inputs:
 
 
 def fit_inputs(readings: Dataset, recipe: Recipe) -> Inputs:
-    """Every column that has values, except the conditions. The pump paper takes only the energy shares."""
+    """Every column that has values, except the conditions and the speed. The pump paper takes only the energy shares."""
     if recipe.conditions and readings.kind != "snapshot":
         raise PumpflowError("`conditions` names columns of snapshots; a vibration fleet has none")
     is_condition = condition_columns(readings.names, recipe.conditions)
@@ -55,11 +59,15 @@ def fit_inputs(readings: Dataset, recipe: Recipe) -> Inputs:
     vibration = readings.kind == "vibration"
     in_decibels = vibration and recipe.recipe == "auto"
     shares = [group_of(name) == "share" for name in readings.names]
-    columns = np.flatnonzero(shares if vibration and not in_decibels else ~is_condition & ~empty)
+    is_speed = np.array([in_decibels and name == RPM for name in readings.names])
+    columns = np.flatnonzero(shares if vibration and not in_decibels else ~is_condition & ~is_speed & ~empty)
     names = tuple(readings.names[i] for i in columns)
     ratios = np.array([in_decibels and is_ratio(name) for name in names])
     fitted = _fit_conditions(readings, np.flatnonzero(is_condition), columns) if is_condition.any() else None
-    return Inputs(names, columns, in_decibels, ratios, fitted)
+    inputs = Inputs(names, columns, in_decibels, ratios, fitted)
+    if is_speed.any():
+        return replace(inputs, speed_law=fit_speed_law(readings, names, inputs(readings.values)))
+    return inputs
 
 
 def _fit_conditions(readings: Dataset, columns: Integers, sensors: Integers) -> Conditions:

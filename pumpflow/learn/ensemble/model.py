@@ -15,10 +15,12 @@ from pumpflow.learn.ensemble.evidence import explain, nearest, with_missing
 from pumpflow.learn.ensemble.inputs import Inputs
 from pumpflow.learn.ensemble.proof import Proof, lead
 from pumpflow.learn.ensemble.ranges import Ranges
+from pumpflow.learn.ensemble.speeds import are_familiar
 from pumpflow.learn.ensemble.views import Member
 from pumpflow.learn.estimators.fitted import softmax
 from pumpflow.learn.estimators.kernels import chunks
 from pumpflow.settings.base import NORMAL, UNKNOWN
+from pumpflow.signal.features.groups import RPM
 
 _CHUNK_VALUES = 2**20
 _BURST, _BURST_SHARE = 2, 0.05
@@ -68,6 +70,23 @@ class HealthyRange:
 
 
 @dataclass(frozen=True)
+class InOrders:
+    """The parts of a model that judge readings whose speed is known. See `speeds`."""
+
+    speeds: tuple[Floats, ...]
+    """For each class, the speeds of training."""
+    at_those_speeds: "Model"
+    at_other_speeds: "Model"
+
+    def shares(self, readings: Dataset) -> list[tuple["Model", NDArray[np.bool_]]]:
+        """Each part, and the readings that it judges. Neither takes a reading that lacks one of its features."""
+        heads = readings.take(readings.starts()).with_names(self.at_those_speeds.names)
+        whole = np.isfinite(heads.values).all(axis=1)
+        familiar = are_familiar(heads.values[:, heads.names.index(RPM)], self.speeds)
+        return [(self.at_those_speeds, whole & familiar), (self.at_other_speeds, whole & ~familiar)]
+
+
+@dataclass(frozen=True)
 class Model:
     """Everything between a reading's features and its verdict."""
 
@@ -85,10 +104,11 @@ class Model:
     example_names: Texts
     proof: Proof | None = None
     """What a snapshot must show before it is given a fault's name."""
+    in_orders: InOrders | None = None
 
     @property
     def used(self) -> tuple[str, ...]:
-        """The features that a verdict reads, operating conditions included."""
+        """The features that every verdict needs, operating conditions included."""
         conditions = self.inputs.conditions.columns if self.inputs.conditions else ()
         return tuple(self.names[i] for i in sorted({*self.inputs.columns, *conditions}))
 
@@ -97,6 +117,17 @@ class Model:
 
         Columns are found by name. In a snapshot, NaN or an absent column is a missing sensor.
         """
+        if not self.in_orders:
+            return self._diagnose(readings, in_words)
+        shares = self.in_orders.shares(readings)
+        shares.append((self, ~(shares[0][1] | shares[1][1])))
+        found = Verdicts.joined(
+            [model._diagnose(readings.take(readings.unpool(own)), in_words) for model, own in shares]
+        )
+        order = np.argsort(np.concatenate([np.flatnonzero(own) for _, own in shares]))
+        return Verdicts(*(column[order] for column in vars(found).values()))
+
+    def _diagnose(self, readings: Dataset, in_words: bool) -> Verdicts:
         first = readings.starts()
         if not len(first):
             texts, numbers = np.empty(0, object), np.empty(0)
@@ -125,15 +156,12 @@ class Model:
         """The readings with the model's columns, in the model's order. An absent column is NaN."""
         if readings.names == self.names:
             return readings
-        place = {name: i for i, name in enumerate(readings.names)}
-        absent = [name for name in self.used if name not in place]
+        present = set(readings.names)
+        absent = [name for name in self.used if name not in present]
         if absent and (readings.kind != "snapshot" or len(absent) == len(self.used)):
             more = f" and {len(absent) - 3} more" * (len(absent) > 3)
             raise PumpflowError(f"the model needs features that are missing: {', '.join(absent[:3])}{more}")
-        columns = np.array([place.get(name, -1) for name in self.names])
-        return replace(
-            readings, names=self.names, values=np.where(columns < 0, np.nan, readings.values[:, columns])
-        )
+        return readings.with_names(self.names)
 
     def _scores(self, x: Floats) -> Floats:
         """Each class's log-likelihood, up to a constant in each row."""

@@ -24,6 +24,10 @@ _COVERAGE = 0.995
 _MARGIN = 1.15
 _LEAST_CHANGE_DB = 1.0
 """A smaller change in a vibration feature is ignored, however steady the feature was in training."""
+_IN_ORDERS_DB = {"signature": 3.0, "evidence": 0.09, "envelope order": 2.5, "order level": 3.0}
+"""A recording has only one value of these features, so a few recordings understate how much they vary."""
+_AT_OTHER_SPEEDS_DB = _IN_ORDERS_DB | {"rms": 2.0, "band": 4.0, "order level": 12.0, "imf level": 4.0} | dict.fromkeys(("shape", "imf kurtosis", "imf centre"), 3.0)
+"""At another speed, tones move to other bands and meet other resonances."""
 _WINDOW_TO_WINDOW = 0.7
 """The usual distance between windows of one recording. After whitening, it is similar on all machines."""
 _UNSEEN_FAULTY, _UNSEEN_HEALTHY = 1.1, 1.35
@@ -66,7 +70,7 @@ def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
     """The points and the metric, with every limit at 1."""
     residuals = x - means(x, owner)[owner]
     decibels = inputs.in_decibels
-    scale = np.hypot(residuals.std(axis=0), _LEAST_CHANGE_DB) if decibels else spread_of(residuals, x)
+    scale = np.hypot(residuals.std(axis=0), _least_changes(inputs)) if decibels else spread_of(residuals, x)
     points, local = [], residuals.copy()
     for rows in members(owner):
         cluster = _clusters(residuals[rows] / scale)
@@ -77,7 +81,9 @@ def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
         # Envelope lines move from band to band with speed, which is no fault.
         lines = np.array([group_of(name) == "envelope" for name in inputs.names])
         noise, peak = scale, 7.0
-        metric = fit_metric(residuals, np.where(lines, scale / 0.6, scale), 0.5)
+        # Whitening would excuse a rise of all levels together. At other speeds that is the surest sign left.
+        excused = residuals if lines.any() or not inputs.speed_law else 0 * residuals
+        metric = fit_metric(excused, np.where(lines, scale / 0.6, scale), 0.5)
     else:
         # Sensors are quantised, and a change of one step in a steady sensor is not a fault.
         steps = np.diff(np.sort(x, axis=0), axis=0)
@@ -85,6 +91,14 @@ def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
         noise, peak = np.maximum(spread_of(local, x), step / 2), 3.3
         metric = fit_metric(residuals, noise, 1e-3 + x.shape[1] / max(len(x) - len(points), 1))
     return Ranges((), np.vstack(points), starts, metric, noise, peak, np.ones(len(points)))
+
+
+def _least_changes(inputs: Inputs) -> Floats:
+    """For each vibration feature, the change that is ignored however steady it was in training."""
+    groups = [group_of(name) for name in inputs.names]
+    at_other_speeds = inputs.speed_law and "envelope" not in groups
+    least = _AT_OTHER_SPEEDS_DB if at_other_speeds else _IN_ORDERS_DB
+    return np.array([least.get(group, _LEAST_CHANGE_DB) for group in groups])
 
 
 def _clusters(z: Floats) -> Integers:

@@ -72,6 +72,12 @@ _VIBRATION = (
     Plan("IMF features and shape", _IMFS, "means", prior=0.5, shrinkage=0.2),
     Plan("IMF energy shares", {"share": 1}, "means", prior=0.3, shrinkage=0.3),
 )
+_IN_ORDERS = (
+    # A part's signature means the same on every bearing, where levels mostly tell one bearing from another.
+    Plan("signatures", {"signature": 1, "evidence": 20}, "means", prior=3, shrinkage=3, within_units=True),
+    Plan("envelope orders", {"envelope order": 1}, "means", prior=1, shrinkage=3, within_units=True),
+    Plan("levels in orders", {"order level": 1, "rms": 1}, "means", prior=0.5, shrinkage=3),
+)
 _SNAPSHOT = (
     # Full whitening removes what moves all sensors together, such as a power setting that no column names.
     Plan("whitened sensors", None, "lssvm", prior=3, shrinkage=1e-6, others=0.3, gamma=1),
@@ -85,17 +91,19 @@ _SNAPSHOT = (
 )
 
 
-def plans(kind: Kind, recipe: Recipe) -> tuple[Plan, ...]:
-    """The recipe's members, with the classifier that the settings ask for."""
+def plans(kind: Kind, recipe: Recipe, names: tuple[str, ...]) -> tuple[Plan, ...]:
+    """The recipe's members whose first group is among the features, with the classifier that the settings ask for."""
     if recipe.recipe == "paper":
         if kind == "vibration":
             return (Plan("IMF energy shares", {"share": 1}, recipe.classifier or "lvq"),)
         return (Plan("sensors scaled to [0, 1]", None, recipe.classifier or "lssvm"),)
     prototypes: Classifier = "means" if recipe.lvq == LVQOptions() else "lvq"
+    present = set(map(group_of, names))
     return tuple(
         replace(
             plan,
             classifier=recipe.classifier or (prototypes if plan.classifier == "means" else plan.classifier),
         )
-        for plan in (_VIBRATION if kind == "vibration" else _SNAPSHOT)
+        for plan in (_VIBRATION + _IN_ORDERS if kind == "vibration" else _SNAPSHOT)
+        if not plan.groups or next(iter(plan.groups)) in present
     )

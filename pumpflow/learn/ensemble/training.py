@@ -1,6 +1,7 @@
 """From labelled readings to a model, in two steps: the projections, and then all that is built on them."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from pumpflow.learn.ensemble.cleaning import cleaned
 from pumpflow.learn.ensemble.evidence import places
 from pumpflow.learn.ensemble.inputs import Inputs, fit_inputs
 from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
-from pumpflow.learn.ensemble.model import HealthyRange, Model
+from pumpflow.learn.ensemble.model import HealthyRange, InOrders, Model
 from pumpflow.learn.ensemble.novelty import fit_ranges
 from pumpflow.learn.ensemble.plans import plans
 from pumpflow.learn.ensemble.proof import Proof
 from pumpflow.learn.ensemble.selection import select
+from pumpflow.learn.ensemble.speeds import speeds_of, with_orders, without_orders
 from pumpflow.learn.ensemble.views import View
 from pumpflow.learn.splitting import encode, spread, thin
 from pumpflow.settings.base import NORMAL
@@ -27,6 +29,7 @@ _SELECTION_ROWS = 1500
 _RANGE_ROWS = 5000
 _EXAMPLES = 2000
 _OFTEN_ALONE = 0.1
+_SPEEDS = ("at the speeds of training", "at other speeds", "with no speed")
 _CLASSIFIERS = {
     "means": "a prototype at each class's mean",
     "lvq": "LVQ",
@@ -48,24 +51,31 @@ class Projections:
     """The factor that turns the weighted scores into log-likelihoods."""
     margin: float = 0.0
     """The lead over "normal" that a fault needs to be a snapshot's verdict."""
+    in_orders: tuple["Projections", ...] = ()
+    """Where speeds are known: those for the speeds of training, and those for other speeds."""
 
     def transform(self, readings: Dataset) -> Floats:
         """The rows' components in the view with the largest weight. They are NaN where a sensor is missing."""
-        return self.views[0](self.inputs(readings.values))
+        return self.views[0](self.inputs(without_orders(readings).values))
 
     @property
     def used(self) -> tuple[str, ...]:
         """The features that some view uses."""
-        return tuple(self.inputs.names[i] for i in np.unique(np.concatenate([v.columns for v in self.views])))
+        own = (self.inputs.names[i] for i in np.unique(np.concatenate([v.columns for v in self.views])))
+        return tuple(dict.fromkeys(chain(own, *(part.used for part in self.in_orders))))
 
     @property
     def chosen(self) -> tuple[str, ...]:
         """Each member in words."""
-        return tuple(
+        own = tuple(
             f"{weight:.0%}: {view.name}, {view.kpca.kernel.name} KPCA to {len(view.contributions)} "
             f"component{'s' * (len(view.contributions) > 1)}, {_CLASSIFIERS[view.classifier]}"
             for view, weight in zip(self.views, self.weights, strict=True)
         )
+        if not self.in_orders:
+            return own
+        parts = zip(_SPEEDS, [*(part.chosen for part in self.in_orders), own], strict=True)
+        return tuple(f"{where}, {member}" for where, chosen in parts for member in chosen)
 
 
 def learnable(readings: Dataset) -> bool:
@@ -77,9 +87,15 @@ def fit_projection(readings: Dataset, recipe: Recipe) -> Projections:
     """Select the members by grouped cross-validation, and fit their scaling and KPCA."""
     if not learnable(readings):
         raise PumpflowError("too little data to learn from: some label needs two windows or snapshots")
+    parts = with_orders(readings) if recipe.recipe == "auto" else None
+    in_orders = tuple(_fit_projection(part, recipe) for part in parts or () if learnable(part))
+    return replace(_fit_projection(without_orders(readings), recipe), in_orders=in_orders)
+
+
+def _fit_projection(readings: Dataset, recipe: Recipe) -> Projections:
     readings = cleaned(thin(readings, _MOST_ROWS), recipe)
     inputs = fit_inputs(readings, recipe)
-    sample, candidates = Sample.of(readings, inputs), plans(readings.kind, recipe)
+    sample, candidates = Sample.of(readings, inputs), plans(readings.kind, recipe, inputs.names)
     weights: Floats = np.ones(1)
     factor, margin = 1.0, 0.0
     if sample.label.any():
@@ -97,6 +113,17 @@ def fit_model(
 
     `from_baselines` says that nothing was labelled "normal", so the units' first readings stand in for it.
     """
+    model = _fit_model(without_orders(readings), recipe, projections, from_baselines)
+    if not (projections.in_orders and (parts := with_orders(readings))):
+        return model
+    familiar, other = (
+        _fit_model(part, recipe, own, from_baselines)
+        for part, own in zip(parts, projections.in_orders, strict=True)
+    )
+    return replace(model, in_orders=InOrders(speeds_of(parts[0]), familiar, other))
+
+
+def _fit_model(readings: Dataset, recipe: Recipe, projections: Projections, from_baselines: bool) -> Model:
     classes, label = encode(readings.label)
     shares = np.bincount(label) / len(label)
     readings = cleaned(thin(readings, _MOST_ROWS), recipe)

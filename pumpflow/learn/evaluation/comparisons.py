@@ -13,6 +13,7 @@ from pumpflow.learn.ensemble.cleaning import cleaned
 from pumpflow.learn.ensemble.inputs import fit_inputs
 from pumpflow.learn.ensemble.members import Sample, fit_member, fit_view
 from pumpflow.learn.ensemble.plans import plans
+from pumpflow.learn.ensemble.speeds import without_orders
 from pumpflow.learn.evaluation.studies import Study, study
 from pumpflow.learn.splitting import encode, thin
 from pumpflow.settings.learning import Recipe
@@ -21,7 +22,8 @@ _COMPARED_ROWS = 1500
 
 
 def without_holes(train: Dataset, test: Dataset, recipe: Recipe) -> tuple[Dataset, Dataset]:
-    """The fold for the methods of comparison, which take no NaN. A test row's hole gets the training mean."""
+    """The fold for the methods of comparison, which take no orders and no NaN. A test row's hole gets the training mean."""
+    train, test = without_orders(train), without_orders(test)
     if np.isfinite(train.values).all() and np.isfinite(test.values).all():
         return train, test
     train = cleaned(thin(train, _COMPARED_ROWS), recipe)
@@ -34,7 +36,7 @@ def paper_matches(train: Dataset, test: Dataset, recipe: Recipe) -> Texts:
     """The best matches of the papers' recipe, without the cost of its calibration and ranges."""
     train = thin(train, _COMPARED_ROWS)
     inputs = fit_inputs(train, recipe)
-    sample, (plan,) = Sample.of(train, inputs), plans(train.kind, recipe)
+    sample, (plan,) = Sample.of(train, inputs), plans(train.kind, recipe, inputs.names)
     member = fit_member(fit_view(plan, sample, recipe), sample, recipe)
     return np.array(encode(train.label)[0], object)[test.pool(member(inputs(test.values))).argmax(axis=1)]
 

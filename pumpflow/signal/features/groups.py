@@ -120,11 +120,6 @@ class Group:
     version: int
     words: dict[str, str]
     """For each pattern of a measure's name, what an engineer calls it."""
-    measures: Callable[[Shape], list[str]]
-    compute: Callable[[Signals], Floats]
-    """The result has the shape (windows, channels, measures)."""
-    on_paper: bool = False
-    """Whether the `paper` recipe stores it too."""
 
     @cached_property
     def tag(self) -> str:
@@ -132,9 +127,20 @@ class Group:
         return f"{self.name} {self.version}"
 
 
+@dataclass(frozen=True)
+class WindowGroup(Group):
+    """A group that each window has."""
+
+    measures: Callable[[Shape], list[str]]
+    compute: Callable[[Signals], Floats]
+    """The result has the shape (windows, channels, measures)."""
+    on_paper: bool = False
+    """Whether the `paper` recipe stores it too."""
+
+
 GROUPS = (
-    Group("rms", 1, {"rms": "overall RMS"}, lambda _: ["rms"], lambda signals: signals.rms, on_paper=True),
-    Group(
+    WindowGroup("rms", 1, {"rms": "overall RMS"}, lambda _: ["rms"], lambda signals: signals.rms, on_paper=True),
+    WindowGroup(
         "share",
         1,
         {r"imf(\d+)_share": "energy share of IMF {}"},
@@ -142,49 +148,49 @@ GROUPS = (
         lambda signals: spectra.energy_shares(signals.imfs),
         on_paper=True,
     ),
-    Group(
+    WindowGroup(
         "shape",
         1,
         {"crest_factor": "crest factor", "kurtosis": "kurtosis", "skewness": "skewness"},
         lambda _: ["crest_factor", "kurtosis", "skewness"],
         _shape_factors,
     ),
-    Group(
+    WindowGroup(
         "imf level",
         1,
         {r"imf(\d+)_level_db": "level of IMF {}"},
         lambda shape: shape.each_imf("level_db"),
         _imf_levels,
     ),
-    Group(
+    WindowGroup(
         "imf kurtosis",
         1,
         {r"imf(\d+)_kurtosis": "kurtosis of IMF {}"},
         lambda shape: shape.each_imf("kurtosis"),
         _imf_kurtoses,
     ),
-    Group(
+    WindowGroup(
         "imf centre",
         1,
         {r"imf(\d+)_centre_hz": "centre frequency of IMF {}"},
         lambda shape: shape.each_imf("centre_hz"),
         _imf_centres,
     ),
-    Group(
+    WindowGroup(
         "band",
         1,
         {r"band_(.+)_hz_db": "level near {} Hz"},
         lambda shape: shape.each_band("band", 2, _BANDS_AN_OCTAVE),
         _band_levels,
     ),
-    Group(
+    WindowGroup(
         "envelope",
         1,
         {r"envelope_(.+)_hz_db": "envelope line near {} Hz"},
         lambda shape: shape.each_band("envelope", 8, _LINES_AN_OCTAVE),
         _envelope_lines,
     ),
-    Group(
+    WindowGroup(
         "modulation",
         1,
         {r"modulation_(.+)_hz_db": "modulation near {} Hz"},
@@ -194,7 +200,23 @@ GROUPS = (
 )
 
 
-def groups_of(recipe: RecipeName) -> list[Group]:
+RPM = "shaft__rpm"
+"""The column that holds the reading's speed, beside its features in orders."""
+ORDER_GROUPS = (
+    Group("speed", 1, {"rpm": "speed"}),
+    Group("signature", 1, {r"([a-z_]+)_lines_db": "clarity of {} lines"}),
+    Group("evidence", 1, {r"([a-z_]+)_evidence": "{}'s share of the evidence"}),
+    Group("envelope order", 1, {r"envelope_order_(.+)_db": "envelope line near {} × shaft speed"}),
+    Group(
+        "order level",
+        1,
+        {r"order_(.+)_db": "level near {} × shaft speed", r"(.+_(?:tones|sidebands))_db": "level of {}"},
+    ),
+)
+"""The groups that a whole recording has where its speed is known. `orders` computes them."""
+
+
+def groups_of(recipe: RecipeName) -> list[WindowGroup]:
     return [group for group in GROUPS if group.on_paper or recipe == "auto"]
 
 
@@ -230,6 +252,16 @@ def group_of(name: str) -> str:
     return _parse(name)[0]
 
 
+def in_orders(name: str) -> bool:
+    """Whether a feature belongs to a whole recording, and needs its speed."""
+    return any(group.name == group_of(name) for group in ORDER_GROUPS)
+
+
+def band_hz(name: str) -> float:
+    """The centre of a band; NaN for any other feature."""
+    return float(name.split("_")[-3]) if group_of(name) == "band" else np.nan
+
+
 def is_ratio(name: str) -> bool:
     """Whether a feature is a positive quantity that matters by its ratio, and is not yet in decibels."""
     return name.endswith(("__rms", "_factor", "_kurtosis", "_centre_hz"))
@@ -238,10 +270,10 @@ def is_ratio(name: str) -> bool:
 @lru_cache(maxsize=8192)
 def _parse(name: str) -> tuple[str, str]:
     channel, _, measure = name.rpartition("__")
-    for group in GROUPS if channel else ():
+    for group in (*GROUPS, *ORDER_GROUPS) if channel else ():
         for pattern, words in group.words.items():
             if match := re.fullmatch(pattern, measure):
-                return group.name, f"{words.format(*match.groups())} on {channel}"
+                return group.name, f"{words.format(*match.groups()).replace('_', ' ')} on {channel}"
     return "sensor", name
 
 

@@ -69,7 +69,11 @@ def examine(recording: Recording, machine: Machine, name: str, usable: Sequence[
     `name` is its path inside the unit. `usable` holds a stretch of sound samples for each channel that
     `split_speed` leaves. Of a long stretch, only the middle is analysed.
     """
-    speed, views = survey(recording, machine, name, usable)
+    return examination_of(*survey(recording, machine, name, usable), machine)
+
+
+def examination_of(speed: Speed, views: Sequence[View], machine: Machine) -> Examination:
+    """What the views of a `survey` show."""
     return Examination(speed, tuple(_examined(view, machine) for view in views), machine.severity_class)
 
 
@@ -83,7 +87,7 @@ def order_spectra(
     _, views = survey(recording, machine, name, usable, float(orders[-1]))
     return [
         OrderSpectra(
-            orders, *_pooled(v.plain, orders * v.shaft.hz), *_pooled(v.envelope, orders * v.shaft.hz)
+            orders, *highest_lines(v.plain, orders * v.shaft.hz), *highest_lines(v.envelope, orders * v.shaft.hz)
         )
         if v.shaft and v.plain and v.envelope
         else None
@@ -114,7 +118,7 @@ def _examined(view: View, machine: Machine) -> ChannelExamination:
     return ChannelExamination(view.channel, view.velocity_mm_s, tuple(found), complete, shaft.measured)
 
 
-def _pooled(spectrum: Spectrum, hz: Floats) -> tuple[Floats, Floats]:
+def highest_lines(spectrum: Spectrum, hz: Floats) -> tuple[Floats, Floats]:
     """The highest amplitude and prominence from each frequency to the next, each bin in its clearest band."""
     clearest = spectrum.prominence.argmax(axis=0)[None]
     rows = [np.take_along_axis(a, clearest, axis=0)[0] for a in (spectrum.amplitude, spectrum.prominence)]

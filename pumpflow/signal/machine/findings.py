@@ -95,12 +95,18 @@ def tone_candidates(machine: Machine) -> list[Candidate]:
     return [Candidate(fault, "", count, 1.0) for fault, count in counts if count]
 
 
-def bearing_findings(envelope: Spectrum, shaft: Shaft, candidates: list[Candidate]) -> list[Finding]:
-    """The best comb near each candidate's order, for those that the record is long and fast enough to show."""
+def bearing_findings(
+    envelope: Spectrum, shaft: Shaft, candidates: list[Candidate], *, lenient: bool = False
+) -> list[Finding]:
+    """The best comb near each candidate's order, for those that the record is long and fast enough to show.
+
+    A line at a harmonic of the shaft is put down to the shaft. If `lenient`, it still counts by as much as it
+    exceeds the harmonics on either side.
+    """
     if not candidates:
         return []
-    prominence = envelope.prominence
-    for hz in (shaft.hz, *_MAINS_HZ):
+    prominence = envelope.prominence / _masking(envelope, shaft.hz, lenient)
+    for hz in _MAINS_HZ:
         prominence = prominence / _masking(envelope, hz)
     envelope = replace(envelope, prominence=prominence)
     findings = []
@@ -238,13 +244,17 @@ def _finding(
     )
 
 
-def _masking(envelope: Spectrum, hz: float) -> Floats:
+def _masking(envelope: Spectrum, hz: float, lenient: bool = False) -> Floats:
     """The factor by which lines at the multiples of `hz`, and their skirts, raise the floor at each bin."""
     frequencies = np.arange(envelope.prominence.shape[1]) * envelope.step_hz
     nearest = np.maximum(np.rint(frequencies / hz), 1) * hz
     width = 0.7 * envelope.resolution_hz + 0.001 * nearest  # no speed is steadier than 0.1 %
     skirt = (1 / (1 + np.square(np.square((frequencies - nearest) / width)))).astype(np.float32)
-    return 1 + envelope.prominence[:, envelope.bins(nearest)] * skirt
+    heights = envelope.prominence[:, envelope.bins(nearest)]
+    if lenient:
+        below, above = (envelope.prominence[:, envelope.bins(nearest + step)] for step in (-hz, hz))
+        heights = np.minimum(heights, np.sqrt(below * above))
+    return 1 + heights * skirt
 
 
 def _peaks(plain: Spectrum, hz: Floats) -> tuple[Floats, Floats]:
