@@ -1,7 +1,7 @@
 """A model version, loaded, and how readings and their features are put before it."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from pumpflow.readers.units import conversion
 from pumpflow.settings.base import BAD_DATA, NORMAL, UNKNOWN
 from pumpflow.settings.reading import Layout
 from pumpflow.settings.spec import Spec
+from pumpflow.signal.features.groups import RPM
 from pumpflow.signal.quality import CLIPPED
 from pumpflow.signal.rows import Features, texts
 from pumpflow.store import models, tables
@@ -32,6 +33,8 @@ class Classifier:
     @classmethod
     def load(cls, store: FleetStore, card: models.Card) -> Self:
         model = read_archive(store.models / card.version / models.MODEL, Model)
+        if not card.training_set.describes(store.fleet):
+            model = replace(model, in_orders=None)  # today's features in orders are not those that it learnt
         return cls(card.version, card.spec, model, card.feature_groups)
 
     def opinions(
@@ -72,7 +75,10 @@ class Classifier:
     ) -> None:
         starts, usable = windows.starts(), windows.usable
         has_windows = np.logical_or.reduceat(usable, starts)
-        found = self._ask(window_dataset(readings, windows.take(usable), reading[usable], self.spec, unit))
+        in_orders = self.model.in_orders.names if self.model.in_orders else ()
+        found = self._ask(
+            window_dataset(readings, windows.take(usable), reading[usable], self.spec, unit, in_orders)
+        )
         first, stops = starts[has_windows], np.r_[starts[1:], len(windows)][has_windows]
         for place in np.flatnonzero(~np.logical_and.reduceat(usable, starts)[has_windows]).tolist():
             _note_set_aside(found, place, windows.problem[first[place] : stops[place]])
@@ -129,9 +135,24 @@ def windows_of(
 
 
 def window_dataset(
-    readings: Readings, windows: Features, reading: Integers, spec: Spec, unit: str
+    readings: Readings,
+    windows: Features,
+    reading: Integers,
+    spec: Spec,
+    unit: str,
+    in_orders: tuple[str, ...],
 ) -> Dataset:
-    return _dataset(readings, reading, spec, unit, windows.names, windows.values, windows.row)
+    """The windows of one channel or layout, each followed by its reading's features `in_orders`, or by NaN."""
+    values = windows.values
+    if in_orders:
+        # A further channel that is judged alone takes the place of the model's only one.
+        alone = windows.channel[0] if len(windows) else ""
+        stored = tuple(f"{alone}__{name.rpartition('__')[2]}" if alone else name for name in in_orders)
+        distinct, each = np.unique(reading, return_inverse=True)
+        joined = readings.take(distinct).with_names(stored).values.astype(values.dtype)
+        joined[:, in_orders.index(RPM)] = readings.rpm[distinct]
+        values = np.hstack([values, joined[each]])
+    return _dataset(readings, reading, spec, unit, windows.names + in_orders, values, windows.row)
 
 
 def snapshot_dataset(readings: Readings, wanted: Flags, spec: Spec, layout: Layout, unit: str) -> Dataset:

@@ -74,7 +74,7 @@ class Plan:
             return None
         if gathered and self._is_finished and survey.serving and survey.serving.can_judge:
             said = (survey.entered, current_spec(survey.store), fleet.recipe)
-            if said == (gathered.labels, gathered.spec, gathered.recipe):
+            if said == (gathered.labels, gathered.spec, gathered.recipe) and gathered.describes(fleet):
                 return None
         return self.retraining
 

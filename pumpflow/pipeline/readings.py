@@ -18,6 +18,7 @@ from pumpflow.readers.points import find_points
 from pumpflow.readers.tabular.columns import listed
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.project import Fleet
+from pumpflow.signal.features.orders import without_stale_orders
 from pumpflow.signal.rows import Measures
 from pumpflow.store import tables
 from pumpflow.store.files import read_table
@@ -34,7 +35,9 @@ class Loaded(NamedTuple):
 
 def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
     entries = entries_of(read_table(unit.manifest))
-    measures = tables.read_rows(unit.measures, Measures)
+    measures = without_stale_orders(
+        tables.read_rows(unit.measures, Measures), fleet.described(unit.name).machine
+    )
     # A file that was delivered twice is one reading, but a label may name either copy.
     files, rows, source = _delivered(measures, [e for e in entries if e.status in ("accepted", "duplicate")])
     names = np.array([entry.file for entry in files], object)[source]

@@ -15,7 +15,8 @@ from pumpflow.settings.machine import Machine
 from pumpflow.settings.reading import Layout
 from pumpflow.settings.spec import Spec
 from pumpflow.signal import levels
-from pumpflow.signal.features.orders import order_features
+from pumpflow.signal.features.groups import meaning
+from pumpflow.signal.features.orders import MEANING, order_features
 from pumpflow.signal.layout import own_layout
 from pumpflow.signal.machine.examination import Examination, examination_of
 from pumpflow.signal.machine.speed import split_speed
@@ -105,17 +106,22 @@ def _waveform(empty: Measures, recording: Recording, spec: Spec, machine: Machin
     examined = zip(found_there.channels, vibration.channels, strict=True)
     examination = replace(found_there, channels=tuple(replace(each, channel=own) for each, own in examined))
     values = np.c_[np.array(rows), [each.velocity_mm_s for each in examination.channels]].astype(np.float32)
-    in_orders = {}
+    in_orders: dict[str, float] = {}
     for view, each in zip(views, examination.channels, strict=True):
         gain, _ = conversion(view.measured_in, units[each.channel]) or (1, 0)
         features = order_features(view, each, machine, gain)
         in_orders |= {f"{each.channel}__{feature}": value for feature, value in features.items()}
+    if in_orders:
+        in_orders[MEANING] = meaning(machine)
     is_dead = np.isnan(values[:, 0]).all()
     doubt = next((trouble for is_spare, trouble in troubles if is_dead or not is_spare), "")
     labels = set() if recording.labels is None else set(recording.labels) - {""}
     return replace(
         empty,
-        names=(*(f"{channel}__{each}" for channel in vibration.channels for each in WAVEFORM_MEASURES), *in_orders),
+        names=(
+            *(f"{channel}__{each}" for channel in vibration.channels for each in WAVEFORM_MEASURES),
+            *in_orders,
+        ),
         values=np.array([[*values.ravel(), *in_orders.values()]], np.float32),
         problem=texts(doubt if is_dead else "", 1),
         doubt=texts("" if is_dead else doubt, 1),

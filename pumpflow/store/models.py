@@ -3,11 +3,14 @@
 from datetime import datetime
 from pathlib import Path
 
+from pydantic import Field
+
 from pumpflow.errors import PumpflowError
 from pumpflow.settings.base import NORMAL
 from pumpflow.settings.learning import Recipe
+from pumpflow.settings.project import Fleet
 from pumpflow.settings.spec import Spec
-from pumpflow.signal.features.groups import GROUPS
+from pumpflow.signal.features.groups import GROUPS, meaning
 from pumpflow.store.files import (
     Document,
     entries_in,
@@ -46,6 +49,12 @@ class TrainingSet(Document):
     """A digest of the labels and events that people had entered."""
     inputs: str
     """A digest of all that it was gathered from: while that holds, it need not be gathered again."""
+    meanings: dict[str, int] = Field(default_factory=dict)
+    """For each unit that has features in orders, a digest of the description that they were computed with."""
+
+    def describes(self, fleet: Fleet) -> bool:
+        """Whether those units are still described as they were."""
+        return all(meaning(fleet.described(unit).machine) == was for unit, was in self.meanings.items())
 
     @property
     def has_labels(self) -> bool:

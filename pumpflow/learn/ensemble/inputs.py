@@ -47,7 +47,7 @@ class Inputs:
 
 
 def fit_inputs(readings: Dataset, recipe: Recipe) -> Inputs:
-    """Every column that has values, except the conditions and the speed. The pump paper takes only the energy shares."""
+    """Every column that has values, but for conditions and speed. The pump paper takes only the energy shares."""
     if recipe.conditions and readings.kind != "snapshot":
         raise PumpflowError("`conditions` names columns of snapshots; a vibration fleet has none")
     is_condition = condition_columns(readings.names, recipe.conditions)

@@ -20,7 +20,7 @@ from pumpflow.learn.ensemble.views import Member
 from pumpflow.learn.estimators.fitted import softmax
 from pumpflow.learn.estimators.kernels import chunks
 from pumpflow.settings.base import NORMAL, UNKNOWN
-from pumpflow.signal.features.groups import RPM
+from pumpflow.signal.features.groups import RPM, in_orders
 
 _CHUNK_VALUES = 2**20
 _BURST, _BURST_SHARE = 2, 0.05
@@ -77,6 +77,11 @@ class InOrders:
     """For each class, the speeds of training."""
     at_those_speeds: "Model"
     at_other_speeds: "Model"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The features in orders that they read, and the speed."""
+        return tuple(filter(in_orders, self.at_those_speeds.names))
 
     def shares(self, readings: Dataset) -> list[tuple["Model", NDArray[np.bool_]]]:
         """Each part, and the readings that it judges. Neither takes a reading that lacks one of its features."""

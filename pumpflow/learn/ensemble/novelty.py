@@ -26,7 +26,11 @@ _LEAST_CHANGE_DB = 1.0
 """A smaller change in a vibration feature is ignored, however steady the feature was in training."""
 _IN_ORDERS_DB = {"signature": 3.0, "evidence": 0.09, "envelope order": 2.5, "order level": 3.0}
 """A recording has only one value of these features, so a few recordings understate how much they vary."""
-_AT_OTHER_SPEEDS_DB = _IN_ORDERS_DB | {"rms": 2.0, "band": 4.0, "order level": 12.0, "imf level": 4.0} | dict.fromkeys(("shape", "imf kurtosis", "imf centre"), 3.0)
+_AT_OTHER_SPEEDS_DB = (
+    _IN_ORDERS_DB
+    | {"rms": 2.0, "band": 4.0, "order level": 12.0, "imf level": 4.0}
+    | dict.fromkeys(("shape", "imf kurtosis", "imf centre"), 3.0)
+)
 """At another speed, tones move to other bands and meet other resonances."""
 _WINDOW_TO_WINDOW = 0.7
 """The usual distance between windows of one recording. After whitening, it is similar on all machines."""

@@ -74,7 +74,8 @@ def with_orders(readings: Dataset) -> tuple[Dataset, Dataset] | None:
     first = readings.starts()
     known, label = np.isfinite(readings.values[first]), encode(readings.label[first])[1]
     needed = np.minimum(np.bincount(label) / 2, _ENOUGH_READINGS)
-    kept = (means(known * 1.0, label) * np.bincount(label)[:, None] >= needed[:, None] - 1e-6).all(axis=0)
+    counts = np.array([known[rows].sum(axis=0) for rows in members(label)])
+    kept = np.asarray(np.all(counts >= needed[:, None], axis=0))
     whole = known[:, kept].all(axis=1)
     groups = np.array([group_of(name) for name in readings.names])
     if "order level" not in groups[kept] or (np.bincount(label, whole) < needed).any():

@@ -22,7 +22,10 @@ _COMPARED_ROWS = 1500
 
 
 def without_holes(train: Dataset, test: Dataset, recipe: Recipe) -> tuple[Dataset, Dataset]:
-    """The fold for the methods of comparison, which take no orders and no NaN. A test row's hole gets the training mean."""
+    """The fold for the methods of comparison, which take no features in orders and no NaN.
+
+    A test row's hole gets the training mean.
+    """
     train, test = without_orders(train), without_orders(test)
     if np.isfinite(train.values).all() and np.isfinite(test.values).all():
         return train, test

@@ -8,7 +8,7 @@ from pumpflow.digest import digest
 from pumpflow.readers.names import READERS, ending
 from pumpflow.settings.project import Fleet
 from pumpflow.settings.spec import Spec
-from pumpflow.signal.features.groups import GROUPS
+from pumpflow.signal.features.groups import GROUPS, ORDER_GROUPS
 from pumpflow.store.fleet import UnitFiles
 from pumpflow.store.journal import journal_digest
 from pumpflow.store.listing import File, stamps_in
@@ -46,7 +46,7 @@ def measuring(spec: Spec) -> str:
     """A digest of all that a recording's measures depend on, but for its machine."""
     options, layout = spec.read_options.model_dump_json(exclude_defaults=True), spec.layout
     parts = (spec.kind, options, layout.channels, layout.measured_in, spec.window_s)
-    return digest(parts, versions.READING, versions.MEASURES)
+    return digest(parts, versions.READING, versions.MEASURES, [group.tag for group in ORDER_GROUPS])
 
 
 def fleet_inputs(fleet: Fleet, spec: Spec) -> str:

@@ -13,6 +13,7 @@ from pumpflow.pipeline.classifier import snapshot_dataset, stored_features, wind
 from pumpflow.pipeline.diagnose.baselines import alone, current_baselines
 from pumpflow.pipeline.entered import Entered, read_entered
 from pumpflow.pipeline.readings import load_readings
+from pumpflow.pipeline.retrain.orders import orders_of
 from pumpflow.pipeline.specs import current_spec
 from pumpflow.pipeline.survey import Survey
 from pumpflow.readers.tabular.columns import listed
@@ -59,10 +60,10 @@ def describe_training_set(survey: Survey) -> tuple[TrainingSet, pd.DataFrame]:
         raise survey.error or PumpflowError(f"the fleet {fleet.name} has no ingested recording yet")
     inputs = survey.inputs  # before the reading, so that what arrives meanwhile counts as a change
     chosen = choose(survey, spec)
+    in_orders = orders_of(survey, spec, chosen.readings)
+    groups = tags_of(feature_names(spec)) + in_orders.tags
     described = TrainingSet(
-        fingerprint=fingerprint(
-            chosen.readings, spec, fleet.recipe, chosen.from_baselines, tags_of(feature_names(spec))
-        ),
+        fingerprint=fingerprint(chosen.readings, spec, fleet.recipe, chosen.from_baselines, groups),
         spec=spec,
         recipe=fleet.recipe,
         from_baselines=chosen.from_baselines,
@@ -72,6 +73,7 @@ def describe_training_set(survey: Survey) -> tuple[TrainingSet, pd.DataFrame]:
         problems=tuple(chosen.problems),
         labels=survey.entered,
         inputs=inputs,
+        meanings=in_orders.meanings,
     )
     return described, chosen.readings
 
@@ -178,7 +180,7 @@ def _once(index: pd.DataFrame, problems: list[str]) -> pd.DataFrame:
 
 def fetch(survey: Survey, spec: Spec, chosen: pd.DataFrame) -> Iterator[Dataset]:
     """The features of the chosen readings, numbered as in `chosen`, a unit at a time."""
-    fleet = survey.store.fleet
+    fleet, in_orders = survey.store.fleet, orders_of(survey, spec, chosen).names
     for name, wanted in chosen.groupby("unit", sort=False):
         unit = survey.stored[str(name)]
         readings = load_readings(unit, fleet, Entered()).readings
@@ -187,7 +189,9 @@ def fetch(survey: Survey, spec: Spec, chosen: pd.DataFrame) -> Iterator[Dataset]
             parts = []
             for windows, reading in windows_of(readings, place >= 0, stored_features(unit, spec)):
                 keep = windows.usable & (windows.caveat == "") & (windows.channel == "")
-                parts.append(window_dataset(readings, windows.take(keep), reading[keep], spec, unit.name))
+                parts.append(
+                    window_dataset(readings, windows.take(keep), reading[keep], spec, unit.name, in_orders)
+                )
         else:
             parts = [snapshot_dataset(readings, place >= 0, spec, survey.specs[0].layout, unit.name)]
         if parts:

@@ -16,6 +16,8 @@ from typing import Literal
 import numpy as np
 
 from pumpflow.arrays import Floats
+from pumpflow.digest import digest
+from pumpflow.settings.machine import Machine
 from pumpflow.signal.features import spectra
 
 _BANDS_AN_OCTAVE, _LINES_AN_OCTAVE, _DEPTHS_AN_OCTAVE = 6, 8, 2
@@ -139,7 +141,9 @@ class WindowGroup(Group):
 
 
 GROUPS = (
-    WindowGroup("rms", 1, {"rms": "overall RMS"}, lambda _: ["rms"], lambda signals: signals.rms, on_paper=True),
+    WindowGroup(
+        "rms", 1, {"rms": "overall RMS"}, lambda _: ["rms"], lambda signals: signals.rms, on_paper=True
+    ),
     WindowGroup(
         "share",
         1,
@@ -214,6 +218,12 @@ ORDER_GROUPS = (
     ),
 )
 """The groups that a whole recording has where its speed is known. `orders` computes them."""
+
+
+def meaning(machine: Machine) -> int:
+    """A digest of those groups' versions and a machine's description, in the 24 bits that float32 holds."""
+    described = machine.model_dump_json(exclude_defaults=True, exclude={"severity_class"})
+    return int(digest([group.tag for group in ORDER_GROUPS], described)[:6], 16)
 
 
 def groups_of(recipe: RecipeName) -> list[WindowGroup]:

@@ -5,18 +5,22 @@ has their names and versions.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from pumpflow.arrays import Floats
-from pumpflow.digest import digest
 from pumpflow.settings.machine import Machine
-from pumpflow.signal.features.groups import ORDER_GROUPS
+from pumpflow.signal.features.groups import in_orders, meaning
 from pumpflow.signal.machine.examination import ChannelExamination, highest_lines
 from pumpflow.signal.machine.findings import Finding, bearing_candidates, bearing_findings, tone_candidates
 from pumpflow.signal.machine.spectra import BINS_PER_TONE, Spectrum
 from pumpflow.signal.machine.survey import View
+from pumpflow.signal.rows import Rows
 
+MEANING = "shaft__description"
+"""The column of a reading's measures that holds the `meaning` of its features in orders."""
 _STEPS = 4
 _FINE_ORDERS = 2 ** (np.arange(-13 * _STEPS, 29 * _STEPS + 1) / (8 * _STEPS))
 """From a cage's rate to 12 × shaft speed, in `_STEPS` steps to each eighth of an octave."""
@@ -35,6 +39,8 @@ _SIDEBAND_DB = 0.2
 _FLOOR = 1e-10
 """Below this share of a recording's power, float32 holds only rounding."""
 
+R = TypeVar("R", bound=Rows)
+
 
 def order_features(view: View, found: ChannelExamination, machine: Machine, gain: float) -> dict[str, float]:
     """One channel's features by name; none if its speed is not known. `gain` brings it to the fleet's unit."""
@@ -51,11 +57,19 @@ def order_features(view: View, found: ChannelExamination, machine: Machine, gain
     )
 
 
-def meaning(machine: Machine) -> str:
-    """A digest of what gives the features their meaning: the groups' versions, and the orders of the parts."""
-    parts = [(bearing.point, bearing.orders) for bearing in machine.bearings]
-    tones = [(tone.fault, tone.order) for tone in tone_candidates(machine)]
-    return digest([group.tag for group in ORDER_GROUPS], parts, tones)
+def meanings(machine: Machine) -> list[int]:
+    """The meaning at each point that a unit may have."""
+    points = {"", *(bearing.point or "" for bearing in machine.bearings)}
+    return [meaning(machine), *(meaning(machine.at(point)) for point in points)]
+
+
+def without_stale_orders(measures: R, machine: Machine) -> R:
+    """The measures with NaN for features that had another meaning. A file that is gone cannot be measured again."""
+    if MEANING not in measures.names:
+        return measures
+    stale = ~np.isin(measures.values[:, measures.names.index(MEANING)], meanings(machine))
+    blanked = stale[:, None] & np.array([in_orders(name) for name in measures.names])
+    return replace(measures, values=np.where(blanked, np.nan, measures.values))
 
 
 def _signatures(findings: Sequence[Finding], machine: Machine) -> dict[str, float]:

@@ -87,7 +87,9 @@ def order_spectra(
     _, views = survey(recording, machine, name, usable, float(orders[-1]))
     return [
         OrderSpectra(
-            orders, *highest_lines(v.plain, orders * v.shaft.hz), *highest_lines(v.envelope, orders * v.shaft.hz)
+            orders,
+            *highest_lines(v.plain, orders * v.shaft.hz),
+            *highest_lines(v.envelope, orders * v.shaft.hz),
         )
         if v.shaft and v.plain and v.envelope
         else None
