@@ -24,18 +24,23 @@ _COVERAGE = 0.995
 _MARGIN = 1.15
 _LEAST_CHANGE_DB = 1.0
 """A smaller change in a vibration feature is ignored, however steady the feature was in training."""
-_IN_ORDERS_DB = {"signature": 3.0, "evidence": 0.09, "envelope order": 2.5, "order level": 3.0}
-"""A recording has only one value of these features, so a few recordings understate how much they vary."""
-_AT_OTHER_SPEEDS_DB = (
-    _IN_ORDERS_DB
-    | {"rms": 2.0, "band": 4.0, "order level": 12.0, "imf level": 4.0}
+_IN_ORDERS = {"signature": 3.0, "evidence": 0.09, "envelope order": 2.5, "order level": 3.0}
+"""The same for features in orders. A recording has only one value of each, so a few understate how they vary.
+
+A part that takes all of the evidence puts a reading just outside the healthy range.
+"""
+_AT_OTHER_SPEEDS = (
+    _IN_ORDERS
+    | {"rms": 2.0, "band": 4.0, "imf level": 4.0, "order level": 12.0}
     | dict.fromkeys(("shape", "imf kurtosis", "imf centre"), 3.0)
 )
-"""At another speed, tones move to other bands and meet other resonances."""
+"""At another speed, tones move to other bands, and the shaft's harmonics meet other resonances."""
 _WINDOW_TO_WINDOW = 0.7
 """The usual distance between windows of one recording. After whitening, it is similar on all machines."""
 _UNSEEN_FAULTY, _UNSEEN_HEALTHY = 1.1, 1.35
 """What a new load or unit adds to that distance. "normal" gets more, to avoid false alarms."""
+_UNSEEN_SPEED = 0.5
+"""What a new speed adds for a fault. Knocks change their shape with the speed far more than a sound machine's noise."""
 _FURTHEST = 3.0
 """The largest limit. Without it, one faulty unit labelled healthy could stretch the range over every fault."""
 
@@ -59,6 +64,7 @@ def fit_ranges(readings: Dataset, inputs: Inputs) -> Ranges:
     if inputs.in_decibels:
         units = np.where(folds.level == UNITS, groups, 1)
         allowed = _WINDOW_TO_WINDOW + np.where(healthy, _UNSEEN_HEALTHY, _UNSEEN_FAULTY) / units
+        allowed += _UNSEEN_SPEED * (_is_for_other_speeds(inputs) & ~healthy)
         reached = np.minimum(reached, _FURTHEST)
     else:
         # A class with few rows uses the noise of all classes. The tail of the noise is taken from χ².
@@ -73,8 +79,17 @@ def fit_ranges(readings: Dataset, inputs: Inputs) -> Ranges:
 def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
     """The points and the metric, with every limit at 1."""
     residuals = x - means(x, owner)[owner]
-    decibels = inputs.in_decibels
-    scale = np.hypot(residuals.std(axis=0), _least_changes(inputs)) if decibels else spread_of(residuals, x)
+    decibels, groups = inputs.in_decibels, [group_of(name) for name in inputs.names]
+    if _is_for_other_speeds(inputs):
+        # At other speeds the allowances are wide already. So a fault's scatter must not widen them further, nor
+        # whitening excuse a rise of all levels together, which is the surest sign that is left.
+        steadiest = np.sqrt(means(residuals**2, owner).min(axis=0))
+        scale = np.hypot(steadiest, [_AT_OTHER_SPEEDS.get(group, _LEAST_CHANGE_DB) for group in groups])
+        excused = np.zeros_like(residuals[:1])
+    else:
+        least = [_IN_ORDERS.get(group, _LEAST_CHANGE_DB) for group in groups]
+        scale = np.hypot(residuals.std(axis=0), least) if decibels else spread_of(residuals, x)
+        excused = residuals
     points, local = [], residuals.copy()
     for rows in members(owner):
         cluster = _clusters(residuals[rows] / scale)
@@ -83,10 +98,8 @@ def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
     starts = np.cumsum([0, *map(len, points)])
     if decibels:
         # Envelope lines move from band to band with speed, which is no fault.
-        lines = np.array([group_of(name) == "envelope" for name in inputs.names])
+        lines = np.array([group == "envelope" for group in groups])
         noise, peak = scale, 7.0
-        # Whitening would excuse a rise of all levels together. At other speeds that is the surest sign left.
-        excused = residuals if lines.any() or not inputs.speed_law else 0 * residuals
         metric = fit_metric(excused, np.where(lines, scale / 0.6, scale), 0.5)
     else:
         # Sensors are quantised, and a change of one step in a steady sensor is not a fault.
@@ -97,12 +110,9 @@ def _place(x: Floats, owner: Integers, inputs: Inputs) -> Ranges:
     return Ranges((), np.vstack(points), starts, metric, noise, peak, np.ones(len(points)))
 
 
-def _least_changes(inputs: Inputs) -> Floats:
-    """For each vibration feature, the change that is ignored however steady it was in training."""
-    groups = [group_of(name) for name in inputs.names]
-    at_other_speeds = inputs.speed_law and "envelope" not in groups
-    least = _AT_OTHER_SPEEDS_DB if at_other_speeds else _IN_ORDERS_DB
-    return np.array([least.get(group, _LEAST_CHANGE_DB) for group in groups])
+def _is_for_other_speeds(inputs: Inputs) -> bool:
+    """Whether the inputs are only those that carry over to another speed."""
+    return inputs.speed_law is not None and "envelope" not in map(group_of, inputs.names)
 
 
 def _clusters(z: Floats) -> Integers:

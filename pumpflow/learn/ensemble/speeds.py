@@ -22,8 +22,8 @@ _FIXED_IN_HZ = ("envelope", "modulation")
 _SHAFT_HARMONICS = 20
 """Bands below this order hold single harmonics, which move too. Higher bands hold resonances, which stay."""
 _LEVELS = ("rms", "band", "imf level", "order level")
-_SAME_SPEED = 0.04
-"""Within this share of a speed, an envelope line stays in its band of an eighth of an octave."""
+_SAME_SPEED = 0.05
+"""A motor slips by up to this share of its speed under load, and an envelope line then still lies in its band."""
 _ENOUGH_READINGS = 10
 _USUAL_SLOPE_DB = 30.0
 """Vibration grows with between the first and the second power of the speed: by about 30 dB for ten times the speed."""
