@@ -74,7 +74,7 @@ _VIBRATION = (
 )
 _IN_ORDERS = (
     # A part's signature means the same on every bearing, where levels mostly tell one bearing from another.
-    Plan("signatures", {"signature": 1, "evidence": 20}, "means", prior=3, shrinkage=3, within_units=True),
+    Plan("signatures", {"evidence": 20, "signature": 1}, "means", prior=3, shrinkage=3, within_units=True),
     Plan("envelope orders", {"envelope order": 1}, "means", prior=1, shrinkage=3, within_units=True),
     Plan("levels in orders", {"order level": 1, "rms": 1}, "means", prior=0.5, shrinkage=3),
 )

@@ -14,7 +14,13 @@ from pumpflow.arrays import Floats
 from pumpflow.settings.machine import Machine
 from pumpflow.signal.features.groups import in_orders, meaning
 from pumpflow.signal.machine.examination import ChannelExamination, highest_lines
-from pumpflow.signal.machine.findings import Finding, bearing_candidates, bearing_findings, tone_candidates
+from pumpflow.signal.machine.findings import (
+    KNOCKING,
+    Finding,
+    bearing_candidates,
+    bearing_findings,
+    tone_candidates,
+)
 from pumpflow.signal.machine.spectra import BINS_PER_TONE, Spectrum
 from pumpflow.signal.machine.survey import View
 from pumpflow.signal.rows import Rows
@@ -47,11 +53,13 @@ def order_features(view: View, found: ChannelExamination, machine: Machine, gain
     if not (view.shaft and view.plain and view.envelope):
         return {}
     levels = _levels(view.plain, view.shaft.hz, machine)
+    knocking = found.finding(KNOCKING)
     findings: Sequence[Finding] = found.findings
     if view.shaft.hz < _FEWEST_REVOLUTIONS * view.envelope.resolution_hz:
         findings = bearing_findings(view.envelope, view.shaft, bearing_candidates(machine), lenient=True)
     return (
         _signatures(findings, machine)
+        | {"knocking_lines_db": _clarity(knocking.family_db if knocking else 0.0)}
         | _envelope_lines(view.envelope, view.shaft.hz)
         | {name: level + 20 * np.log10(abs(gain)) for name, level in levels.items()}
     )
@@ -87,9 +95,13 @@ def _signatures(findings: Sequence[Finding], machine: Machine) -> dict[str, floa
     features = {}
     for fault, db in clarity.items():
         name = fault.replace(" ", "_")
-        features[f"{name}_lines_db"] = 20 * np.log10(max(db / _NO_FAMILY_DB, 1))
+        features[f"{name}_lines_db"] = _clarity(db)
         features[f"{name}_evidence"] = odds[fault] / (1 + sum(odds.values()))
     return features
+
+
+def _clarity(family_db: float) -> float:
+    return 20 * np.log10(max(family_db / _NO_FAMILY_DB, 1))
 
 
 def _envelope_lines(envelope: Spectrum, shaft_hz: float) -> dict[str, float]:
