@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from pumpflow.report.standing import LATEST, Standing, UnitStatus
 
 from benchmarks.figures import Figure
 from pumpflow import eemd
 from pumpflow.report.health import Detail, Health, Reading, Vibration, draw_unit, health_page
-from pumpflow.report.standing import LATEST, Standing, UnitStatus
 from pumpflow.report.unit_charts import History, Sensors, Waveform
 
 UNITS = 1000

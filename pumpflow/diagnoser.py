@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,7 +111,7 @@ class Diagnoser:
         if not isinstance(data, str | os.PathLike):
             return self._judge(self._in_memory(data, sample_rate_hz), "", unit, point, rpm)
         path = locate(str(data))
-        owner, name = self._place_of(path)
+        owner, name = self.fleet.place_of(path)
         try:
             options = self.spec.read_options if self.spec else self.fleet.read_options
             return self._judge(read(path, self.fleet.kind, options), name, unit or owner, point, rpm)
@@ -179,15 +178,6 @@ class Diagnoser:
         if len(set(own.point)) > 1:
             own = own.take(own.point == (point or point_of(name, read_entries(files.manifest), self.fleet)))
         return own or None
-
-    def _place_of(self, path: Path) -> tuple[str, str]:
-        """The unit in whose folder a file lies, and its path there. For any other file, "" and its name."""
-        for spell in (os.path.abspath, os.path.realpath):  # either may be reached through a link
-            file, folder = (Path(spell(str(each))) for each in (path, self.fleet.recordings))
-            if file.parent.is_relative_to(folder) and file.parent != folder:
-                unit, *inside = file.relative_to(folder).parts
-                return unit, "/".join(inside)
-        return "", path.name
 
     def _in_memory(self, data: Any, rate_hz: float | None) -> Recording:
         has_waveforms, layout = self.fleet.traits.has_waveforms, self.spec.layout if self.spec else None

@@ -17,7 +17,8 @@ from pumpflow.commands.terminal import (
 from pumpflow.errors import PumpflowError, RecordingError, cause_of
 
 if TYPE_CHECKING:
-    from pumpflow.signal.inspection import Inspection
+    from pumpflow.settings.project import Fleet
+    from pumpflow.signal.inspection import Inspection, Place
 
 
 def inspect(
@@ -32,7 +33,7 @@ def inspect(
     fleet: FleetOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Say how files would be read: channels, units, rate, time, what is skipped, and quality."""
+    """Say how files would be read: channels, units, rate, time, speed, what is skipped, and quality."""
     from dataclasses import asdict
 
     from pumpflow.settings.project import FleetSettings, load_project, locate
@@ -40,12 +41,16 @@ def inspect(
 
     if fleet and project is None:
         raise PumpflowError("--fleet needs --project")
-    settings = load_project(project).fleet(fleet).settings if project else FleetSettings(kind="vibration")
+    owner = load_project(project).fleet(fleet) if project else None
+    settings = owner.settings if owner else FleetSettings(kind="vibration")
     kind = kind or (settings.kind if project else None)
     failed = False
     for file in files:
         try:
-            found = inspect_file(locate(file), kind, settings, settings.window_s)
+            path = locate(file)
+            found = inspect_file(
+                path, kind, settings, settings.window_s, _place(path, owner) if owner else None
+            )
         except (PumpflowError, OSError) as error:
             failed = True
             cause = cause_of(error)
@@ -59,6 +64,21 @@ def inspect(
                 _show(file, found)
     if failed:
         raise typer.Exit(1)
+
+
+def _place(path: Path, fleet: "Fleet") -> "Place":
+    """A file's point and machine. The point is told from the names of the unit's other files."""
+    from pumpflow.pipeline.readings import point_of
+    from pumpflow.signal.inspection import Place
+    from pumpflow.store.fleet import FleetStore
+    from pumpflow.store.manifest import read_entries
+
+    unit, name = fleet.place_of(path)
+    machine = fleet.described(unit).machine
+    if not unit:
+        return Place(name, "", machine)
+    point = point_of(name, read_entries(FleetStore(fleet).unit(unit).manifest), fleet)
+    return Place(name, point, machine.at(point))
 
 
 def _show(file: str, found: "Inspection") -> None:
@@ -77,8 +97,9 @@ def _show(file: str, found: "Inspection") -> None:
         ],
     )
     echo(f"time: {found.time} (from its {found.time_from})")
-    if found.rpm:
-        echo(f"speed: {found.rpm:,.6g} rpm")
+    if found.point:
+        echo(f"point: {found.point}")
+    _show_speed(found)
     if found.counter:
         echo(f"counter: {found.counter}")
     if found.labels:
@@ -92,6 +113,16 @@ def _show(file: str, found: "Inspection") -> None:
     for finding in found.findings:
         echo(f"finding: {finding}")
     echo()
+
+
+def _show_speed(found: "Inspection") -> None:
+    if found.rpm is not None:
+        echo(f"speed: {found.rpm:,.6g} rpm" + (f" (from {found.rpm_from})" if found.rpm_from else ""))
+    elif found.rpm_from:
+        echo(f"speed: not established, since {found.rpm_from}")
+    for each in found.expected:
+        name = f"{each.fault} ({each.part})" if each.part else each.fault
+        echo(f"expect: {name} at {each.hz:,.2f} Hz ({each.order:.4g} × shaft speed)")
 
 
 def import_(

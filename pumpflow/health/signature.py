@@ -9,7 +9,14 @@ from pumpflow.health import thresholds
 from pumpflow.health.limits import zone_limit
 from pumpflow.health.symptoms import Severity, Symptom, Testimony
 from pumpflow.signal.machine.examination import ChannelExamination, Examination
-from pumpflow.signal.machine.findings import BEARING_FAULTS, HALF_ORDERS, KNOCKING, TONE_FAULTS, Finding
+from pumpflow.signal.machine.findings import (
+    BEARING_FAULTS,
+    HALF_ORDERS,
+    KNOCKING,
+    MAINS_HZ,
+    TONE_FAULTS,
+    Finding,
+)
 
 
 def testify(examinations: Sequence[Examination]) -> Testimony:
@@ -181,7 +188,8 @@ def _may_be_missed(channel: ChannelExamination) -> bool:
 
 
 def _knocking_symptom(channel: ChannelExamination) -> Symptom | None:
-    if not (knocking := _unusual_knocking(channel)):
+    knocking = _unusual_knocking(channel)
+    if not knocking or any(abs(knocking.hz - hz) < thresholds.MAINS_DRIFT_HZ for hz in MAINS_HZ):
         return None
     strength = min(
         knocking.family_db / thresholds.KNOCKING_FAMILY_DB, knocking.depth / thresholds.KNOCKING_WATCH_DEPTH

@@ -130,6 +130,8 @@ KNOCKING_FAMILY_DB = 110.0
 """Knocking that no part explains must be this clear, since sound gears and pistons knock at up to 100."""
 KNOCKING_WATCH_DEPTH, KNOCKING_INSPECT_DEPTH = 0.9, 1.25
 """Sound gears and pistons modulate their clearest band by up to 1.2. Depth does not grow with the sample rate."""
+MAINS_DRIFT_HZ = 0.25
+"""Pulsing this close to twice the mains frequency is a motor's hum or a rectifier's interference, and no knocking."""
 SAME_ORDER = 0.01
 """Two orders that differ by less than this share are taken for one."""
 

@@ -117,6 +117,15 @@ class Fleet:
     def baseline_readings(self) -> int:
         return self.settings.baseline_readings or self.traits.baseline_readings
 
+    def place_of(self, path: Path) -> tuple[str, str]:
+        """The unit in whose folder a file lies, and its path there. For any other file, "" and its name."""
+        for spell in (os.path.abspath, os.path.realpath):  # either may be reached through a link
+            file, folder = (Path(spell(str(each))) for each in (path, self.recordings))
+            if file.parent.is_relative_to(folder) and file.parent != folder:
+                unit, *inside = file.relative_to(folder).parts
+                return unit, "/".join(inside)
+        return "", path.name
+
     def described(self, unit: str) -> UnitSettings:
         """A unit's machine and limits: the fleet's, with the unit's own keys in their place."""
         fleet, own = self.settings, self.settings.units.get(unit)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,8 +15,14 @@ from pumpflow.readers.files import read
 from pumpflow.readers.names import time_in_name
 from pumpflow.readers.recording import Recording
 from pumpflow.settings.base import Kind
+from pumpflow.settings.machine import Machine
+from pumpflow.settings.project import EEMDOptions
 from pumpflow.settings.reading import Layout, ReadOptions
+from pumpflow.settings.spec import Spec
 from pumpflow.signal.layout import NO_RATE
+from pumpflow.signal.machine.examination import ExpectedFrequency, expected_frequencies
+from pumpflow.signal.machine.speed import Speed, split_speed, stated_speed
+from pumpflow.signal.measures import examinations, measure
 from pumpflow.signal.quality import OVERRANGE
 from pumpflow.signal.windows import CHUNK_VALUES, cut
 
@@ -38,7 +44,13 @@ class Channel:
 class Inspection:
     kind: Kind
     sample_rate_hz: float | None
+    point: str | None
+    """Where on its unit the file was measured, if it lies in a unit's folder and the unit has points."""
     rpm: float | None
+    rpm_from: str | None
+    """Where a waveform's speed came from, or why it is not established."""
+    expected: list[ExpectedFrequency]
+    """At that speed, the frequencies of the shaft and of each part that is described."""
     counter: str | None
     """The column of cycles or operating hours."""
     channels: list[Channel]
@@ -52,25 +64,47 @@ class Inspection:
     findings: list[str]
 
 
-def inspect_file(path: Path, kind: Kind | None, options: ReadOptions, window_s: float) -> Inspection:
+@dataclass(frozen=True)
+class Place:
+    """What a project knows of a file."""
+
+    name: str = ""
+    """Its path inside its unit's folder. By default its own name is used."""
+    point: str = ""
+    machine: Machine = field(default_factory=Machine)
+
+
+def inspect_file(
+    path: Path, kind: Kind | None, options: ReadOptions, window_s: float, place: Place | None = None
+) -> Inspection:
+    place = place or Place()
     kind, recording = (kind, read(path, kind, options)) if kind else _read_either_way(path, options)
     findings = list(recording.findings)
     problems: Counter[str] = Counter()
+    signals, speed = recording, None
+    if kind == "vibration":
+        signals = split_speed(recording, place.machine)[0]
+        speed = stated_speed(recording, place.machine, place.name or path.name)
     try:
         if kind == "vibration" and recording.sample_rate_hz is None:
             raise RecordingError(NO_RATE)
         layout = Layout(
-            channels=recording.channels, measured_in=recording.measured_in, rate_hz=recording.sample_rate_hz
+            channels=signals.channels, measured_in=signals.measured_in, rate_hz=signals.sample_rate_hz
         )
-        for windows in cut(recording, layout, window_s):
+        for windows in cut(signals, layout, window_s):
             problems.update(windows.problems)
+        if kind == "vibration":
+            speed = _speed(recording, layout, window_s, place.machine, place.name or path.name)
     except RecordingError as error:
         findings.append(str(error))
     time, time_from = _time(path, recording, options, findings)
     return Inspection(
         kind=kind,
         sample_rate_hz=recording.sample_rate_hz,
-        rpm=recording.rpm,
+        point=place.point or None,
+        rpm=speed.rpm if speed else recording.rpm,
+        rpm_from=speed.source if speed else None,
+        expected=expected_frequencies(place.machine, speed.rpm) if speed and speed.rpm else [],
         counter=recording.counter_name,
         channels=list(map(_channel, recording.channels, recording.measured_in, recording.values)),
         time=time.isoformat(),
@@ -81,6 +115,19 @@ def inspect_file(path: Path, kind: Kind | None, options: ReadOptions, window_s: 
         skipped=list(recording.skipped),
         findings=findings,
     )
+
+
+def _speed(recording: Recording, layout: Layout, window_s: float, machine: Machine, name: str) -> Speed:
+    """The speed that an ingest would find. Only the layout and the windows' length bear on it."""
+    spec = Spec(
+        kind="vibration",
+        read_options=ReadOptions(),
+        layout=layout,
+        window_s=window_s,
+        eemd=EEMDOptions(),
+        recipe="auto",
+    )
+    return examinations().validate_json(measure(recording, spec, machine, name).examination[0]).speed
 
 
 def _read_either_way(path: Path, options: ReadOptions) -> tuple[Kind, Recording]:

@@ -151,7 +151,10 @@ def test_inspect_takes_a_slow_log_for_snapshots(run, tmp_path, times):
 def test_inspect_shows_a_constant_column_as_the_speed(run, tmp_path):
     (tmp_path / "a.csv").write_text("fs = 1000\nrpm,acc\n" + "".join(f"1480,{x}\n" for x in NOISE))
     shown = run("inspect", "a.csv").stdout
-    assert "speed: 1,480 rpm\nusable windows: 2" in shown
+    assert (
+        "speed: 1,480 rpm (from the file)\nexpect: shaft at 24.67 Hz (1 × shaft speed)\nusable windows: 2"
+        in shown
+    )
 
 
 @pytest.mark.parametrize(
@@ -201,3 +204,24 @@ def test_import_keeps_a_time_that_is_in_several_columns(import_, tmp_path, heade
     recording = imported(tmp_path)["A"]
     assert recording.channels == ("EGT",)
     assert recording.times.astype("M8[h]").astype(str).tolist() == ["2024-03-01T19", "2024-03-02T19"]
+
+
+def test_inspect_shows_the_speed_and_what_to_expect_at_a_units_point(run, tmp_path):
+    with (tmp_path / "pumpflow.toml").open("a") as settings:
+        settings.write(
+            'points = { motor = ["m*"], pump = ["p*"] }\nmachine = { rpm = 1480, vanes = 6 }\n'
+            'units.P7.machine = { rpm = 1200, bearings = [{ point = "motor", bpfo = 3.5 }] }\n'
+        )
+    (tmp_path / "pumps/P7").mkdir(parents=True)
+    for name in ("a.csv", "pumps/P7/m.csv", "pumps/P7/p.csv"):
+        np.savetxt(tmp_path / name, NOISE)
+    project = ("--project", ".", "--fleet", "pumps")
+    shown = run("inspect", "pumps/P7/m.csv", *project).stdout
+    assert "point: motor\nspeed: 1,200 rpm (from the settings)\n" in shown
+    assert "expect: outer race at 70.00 Hz (3.5 × shaft speed)" in shown
+    lines = map(json.loads, run("inspect", "a.csv", "pumps/P7/p.csv", *project, "--json").stdout.splitlines())
+    assert [(line["point"], line["rpm"], [each["fault"] for each in line["expected"]]) for line in lines] == [
+        (None, 1480, ["shaft", "vane pass"]),
+        ("pump", 1200, ["shaft", "vane pass"]),
+    ]
+    assert "speed: not established, since neither" in run("inspect", "a.csv").stdout

@@ -54,6 +54,8 @@ HARMLESS = {
     "random knocks": lambda r: r.running() + r.knocks(4, 0.5, jitter=2),
     "five vanes": lambda r: r.running() + r.noise(0.05) * np.sin(5 * np.pi * r.revolutions) ** 4,
     "pure tones": lambda r: r.tone(1000, 1) + r.tone(1075.3, 1) + r.tone(1150.6, 1),
+    "mains pulsing": lambda r: r.running() + r.noise(0.1) * np.sin(2 * np.pi * 50.04 * r.t) ** 8,
+    "a rounded tone": lambda r: np.round(r.tone(24.67, 127)) / 2**15,
     "mild unbalance": lambda r: r.running() + r.order_mm_s(1, 3) + r.order_mm_s(2, 2),
 }
 

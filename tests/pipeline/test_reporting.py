@@ -4,17 +4,17 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from pumpflow.pipeline.details import Details
+from pumpflow.pipeline.diagnosis import update_diagnoses
+from pumpflow.pipeline.reporting import write_evaluation_report, write_health_report
+from pumpflow.pipeline.retraining import retraining
+from pumpflow.pipeline.tasks import Span
 
 from pumpflow.assets.model_results import describe_evaluation, describe_kpca
 from pumpflow.assets.results import describe_imfs
 from pumpflow.pipeline import reporting
-from pumpflow.pipeline.details import Details
-from pumpflow.pipeline.diagnosis import update_diagnoses
 from pumpflow.pipeline.ingest import Ingest
-from pumpflow.pipeline.reporting import write_evaluation_report, write_health_report
-from pumpflow.pipeline.retraining import retraining
 from pumpflow.pipeline.survey import Survey
-from pumpflow.pipeline.tasks import Span
 from pumpflow.resources.compute import Compute
 from pumpflow.store import models
 from tests.plant import UNITS, Plant, snapshots

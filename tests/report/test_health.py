@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from pumpflow.report.standing import Quarantined, Standing, UnitStatus
 
 from benchmarks.reports import UNITS, large_page
 from pumpflow.report import health as report
 from pumpflow.report.health import Drawn, Health, health_csv, health_page
-from pumpflow.report.standing import Quarantined, Standing, UnitStatus
 from tests.report.markup import AWKWARD, Page
 
 NOW = datetime(2026, 3, 1, 22, tzinfo=UTC)

@@ -22,7 +22,7 @@ _SLIP = 0.02
 """How far slip and the contact angle under load move a bearing's lines from their computed place."""
 _SKID = {"outer race": (0.05, _SLIP), "inner race": (_SLIP, 0.035)}
 """How far below and above. A lightly loaded cage lags, so balls pass the outer race less often and the inner more."""
-_MAINS_HZ = (100.0, 120.0)
+MAINS_HZ = (100.0, 120.0)
 """Magnetic forces and rectifiers pulse at twice the mains frequency."""
 _FEWEST_KNOCKS = 8
 _NOISE_MEDIAN = 0.5
@@ -106,7 +106,7 @@ def bearing_findings(
     if not candidates:
         return []
     prominence = envelope.prominence / _masking(envelope, shaft.hz, lenient)
-    for hz in _MAINS_HZ:
+    for hz in MAINS_HZ:
         prominence = prominence / _masking(envelope, hz)
     envelope = replace(envelope, prominence=prominence)
     findings = []

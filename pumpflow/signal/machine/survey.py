@@ -21,6 +21,8 @@ _LONGEST_S, _MOST_REVOLUTIONS = 5.0, 100
 """The longer of these two is analysed. In a longer stretch even a sound bearing's faint lines grow prominent."""
 _KNOCKING_TOP_HZ = 750.0
 _KNOCKING_STRIPS = 4
+_ABOVE_ROUNDING = 1.3
+"""Noise of a quarter of a step raises the error of rounding by this factor, and begins to make it random."""
 _SHAFT_ORDERS = 12
 _ELSEWHERE = (0.55, 1.45)
 """Where the signal does not show the stated speed, another is sought between these multiples of it."""
@@ -132,7 +134,7 @@ def _view(
         return view
     if not shaft_hz:
         envelope = spectra.envelope_spectrum(signal, rate_hz, _KNOCKING_TOP_HZ, _KNOCKING_STRIPS)
-        return replace(view, envelope=replace(envelope, band_rms=envelope.band_rms * scale))
+        return replace(view, envelope=_in_units(envelope, scale, samples))
 
     if rotation:
         if not rotation.rpm(rate_hz):
@@ -152,9 +154,21 @@ def _view(
     return replace(
         view,
         plain=replace(plain, amplitude=plain.amplitude * scale, band_rms=plain.band_rms * scale),
-        envelope=replace(envelope, band_rms=envelope.band_rms * scale),
+        envelope=_in_units(envelope, scale, samples),
         shaft=Shaft(shaft_hz, measured=bool(rotation and rotation.counted)),
     )
+
+
+def _in_units(envelope: Spectrum, scale: float, samples: Floats) -> Spectrum:
+    """The envelope with its bands' RMS in the channel's unit, and with no lines if its only noise is rounding.
+
+    Where there is no other noise to randomise it, the error of rounding a tone to a converter's steps pulses regularly.
+    """
+    envelope = replace(envelope, band_rms=envelope.band_rms * scale)
+    steps = np.diff(np.unique(samples[:_FEWEST_FOR_KNOCKING]))
+    if len(steps) and envelope.band_rms.max() < _ABOVE_ROUNDING * steps.min() / 12**0.5:
+        return replace(envelope, prominence=np.zeros_like(envelope.prominence))
+    return envelope
 
 
 def _tones(machine: Machine) -> list[int]:
