@@ -1,9 +1,7 @@
 """A trained model and its verdicts. It needs only NumPy, so that a verdict loads no learning library."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +14,7 @@ from pumpflow.learn.ensemble.inputs import Inputs
 from pumpflow.learn.ensemble.proof import Proof, lead
 from pumpflow.learn.ensemble.ranges import Ranges
 from pumpflow.learn.ensemble.speeds import are_familiar
+from pumpflow.learn.ensemble.verdicts import Verdicts
 from pumpflow.learn.ensemble.views import Member
 from pumpflow.learn.estimators.fitted import softmax
 from pumpflow.learn.estimators.kernels import chunks
@@ -30,34 +29,6 @@ _MOST_DISSENT = 0.1
 """A verdict is withheld if a missing sensor has more than this chance of changing the best match."""
 _DISTINCT = 0.8
 """A match is distinct if the distance to its class is at most this share of the distance to any other."""
-
-
-@dataclass(frozen=True)
-class Verdicts:
-    """An entry for each reading, in order."""
-
-    verdict: Texts
-    """`best_match`, or "unknown" for a reading outside the range of that class.
-
-    A snapshot that matches a fault too weakly is "normal" inside the healthy range, and "unknown" outside it.
-    """
-    best_match: Texts
-    confidence: Floats
-    """The chance that `best_match` is right, calibrated on held-out readings. It falls outside the range."""
-    health_index: Floats
-    """The distance from healthy readings: 1 at the edge of their range, 2 twice as far from its middle.
-
-    A healthy reading has about 0.5. NaN where the model knows no healthy reading.
-    """
-    evidence: Texts
-    """The features behind the verdict, in words."""
-    nearest: Texts
-    """The nearest labelled recording, and its label."""
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The parts' verdicts, one part after another."""
-        return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
 
 
 @dataclass(frozen=True)

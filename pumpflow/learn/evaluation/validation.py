@@ -12,8 +12,8 @@ from pumpflow.arrays import Floats, Integers, Texts
 from pumpflow.learn.conditions import condition_columns
 from pumpflow.learn.dataset import Dataset
 from pumpflow.learn.ensemble.cleaning import wild
-from pumpflow.learn.ensemble.model import Verdicts
 from pumpflow.learn.ensemble.training import fit_model, fit_projection, learnable
+from pumpflow.learn.ensemble.verdicts import Verdicts
 from pumpflow.learn.evaluation.comparisons import baseline_matches, fold_study, paper_matches, without_holes
 from pumpflow.learn.evaluation.scoring import chance, interval, macro_f1
 from pumpflow.learn.evaluation.studies import Study

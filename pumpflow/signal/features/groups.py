@@ -18,17 +18,8 @@ import numpy as np
 from pumpflow.arrays import Floats
 from pumpflow.digest import digest
 from pumpflow.settings.machine import Machine
-from pumpflow.signal.features import spectra
-
-_BANDS_AN_OCTAVE, _LINES_AN_OCTAVE, _DEPTHS_AN_OCTAVE = 6, 8, 2
-_ABOVE_FLOOR = 1.5
-"""Only the modulation above this multiple of the noise floor counts as an envelope line."""
-_FAINT = 0.05
-"""The depth of modulation that stands for no line at all."""
-_QUIET = 1e-4
-"""Below this share of a window's power, an IMF holds only what is left of the ensemble's noise."""
-_FLOOR = 1e-12
-"""Below this share of a window's power, float32 holds only rounding."""
+from pumpflow.signal.features import formulas, spectra
+from pumpflow.signal.features.formulas import Signals
 
 RecipeName = Literal["auto", "paper"]
 
@@ -48,70 +39,6 @@ class Shape:
         """Names for the bands that reach up to the sample rate divided by `share_of_rate`."""
         centres = spectra.bands(self.samples // share_of_rate + 1, an_octave)[0] * self.rate_hz / self.samples
         return [f"{measure}_{np.format_float_positional(hz, 3, False, False, '-')}_hz_db" for hz in centres]
-
-
-class Signals:
-    """Windows (n, channels, samples) with their IMFs, and the steps that several groups share."""
-
-    def __init__(self, windows: Floats, imfs: Floats, rate_hz: float) -> None:
-        self.imfs, self.rate_hz = imfs, rate_hz
-        self.centred = windows - windows.mean(-1, keepdims=True, dtype=np.float64)
-        self.rms = np.sqrt(np.mean(self.centred**2, -1, keepdims=True))
-        self.scale = np.maximum(self.rms, 1e-30)
-        self.gain_db = 20 * np.log10(self.scale)
-
-    # These two are cached by hand, since before Python 3.12 `cached_property` makes threads wait for each other.
-    def scaled(self) -> tuple[Floats, Floats, Floats]:
-        """The windows and their IMFs at unit variance, where no fourth power overflows; and each IMF's power."""
-        if not hasattr(self, "_scaled"):
-            modes = self.imfs[..., :-1, :] / self.scale[..., None].astype(np.float32)
-            self._scaled = (self.centred / self.scale).astype(np.float32), modes, _mean_square(modes) + _FLOOR
-        return self._scaled
-
-    def depths(self) -> Floats:
-        """The depth of modulation at each line of each demodulated band."""
-        if not hasattr(self, "_depths"):
-            envelopes, carriers = spectra.demodulate(self.scaled()[0], self.rate_hz)
-            self._depths = envelopes / (carriers + _FLOOR)
-        return self._depths
-
-
-def _shape_factors(signals: Signals) -> Floats:
-    x = signals.scaled()[0]
-    squares = x * x
-    return np.stack([np.abs(x).max(-1), _mean_square(squares), np.mean(squares * x, -1)], -1)
-
-
-def _imf_levels(signals: Signals) -> Floats:
-    return _decibels(signals.scaled()[2] + _QUIET) + signals.gain_db
-
-
-def _imf_kurtoses(signals: Signals) -> Floats:
-    _, modes, power = signals.scaled()
-    return np.maximum(_mean_square(modes * modes) / power**2, 1)  # a missing IMF gets the least possible
-
-
-def _imf_centres(signals: Signals) -> Floats:
-    _, modes, power = signals.scaled()
-    # A tone of frequency f has a mean squared step of 4 sin²(πf / rate) times its power.
-    sine = np.sqrt(_mean_square(np.diff(modes)) / (4 * power))
-    return np.maximum(np.arcsin(np.minimum(sine, 1)) / np.pi, 1 / modes.shape[-1]) * signals.rate_hz
-
-
-def _band_levels(signals: Signals) -> Floats:
-    # A Hann taper spreads a sine over lines whose squares add up to three times its power.
-    power = spectra.spectrum(signals.scaled()[0], signals.rate_hz)[1] ** 2 / 3
-    return _decibels(spectra.pool(np.add, power, _BANDS_AN_OCTAVE)) + signals.gain_db
-
-
-def _envelope_lines(signals: Signals) -> Floats:
-    depths = signals.depths()
-    lines = np.maximum(np.mean(depths - _ABOVE_FLOOR * spectra.noise_floor(depths), -2), 0)
-    return 2 * _decibels(spectra.pool(np.maximum, lines, _LINES_AN_OCTAVE) + _FAINT)
-
-
-def _modulation(signals: Signals) -> Floats:
-    return _decibels(spectra.pool(np.add, np.mean(signals.depths() ** 2, -2), _DEPTHS_AN_OCTAVE))
 
 
 @dataclass(frozen=True)
@@ -157,49 +84,49 @@ GROUPS = (
         1,
         {"crest_factor": "crest factor", "kurtosis": "kurtosis", "skewness": "skewness"},
         lambda _: ["crest_factor", "kurtosis", "skewness"],
-        _shape_factors,
+        formulas.shape_factors,
     ),
     WindowGroup(
         "imf level",
         1,
         {r"imf(\d+)_level_db": "level of IMF {}"},
         lambda shape: shape.each_imf("level_db"),
-        _imf_levels,
+        formulas.imf_levels,
     ),
     WindowGroup(
         "imf kurtosis",
         1,
         {r"imf(\d+)_kurtosis": "kurtosis of IMF {}"},
         lambda shape: shape.each_imf("kurtosis"),
-        _imf_kurtoses,
+        formulas.imf_kurtoses,
     ),
     WindowGroup(
         "imf centre",
         1,
         {r"imf(\d+)_centre_hz": "centre frequency of IMF {}"},
         lambda shape: shape.each_imf("centre_hz"),
-        _imf_centres,
+        formulas.imf_centres,
     ),
     WindowGroup(
         "band",
         1,
         {r"band_(.+)_hz_db": "level near {} Hz"},
-        lambda shape: shape.each_band("band", 2, _BANDS_AN_OCTAVE),
-        _band_levels,
+        lambda shape: shape.each_band("band", 2, formulas.BANDS_AN_OCTAVE),
+        formulas.band_levels,
     ),
     WindowGroup(
         "envelope",
         1,
         {r"envelope_(.+)_hz_db": "envelope line near {} Hz"},
-        lambda shape: shape.each_band("envelope", 8, _LINES_AN_OCTAVE),
-        _envelope_lines,
+        lambda shape: shape.each_band("envelope", 8, formulas.LINES_AN_OCTAVE),
+        formulas.envelope_lines,
     ),
     WindowGroup(
         "modulation",
         1,
         {r"modulation_(.+)_hz_db": "modulation near {} Hz"},
-        lambda shape: shape.each_band("modulation", 8, _DEPTHS_AN_OCTAVE),
-        _modulation,
+        lambda shape: shape.each_band("modulation", 8, formulas.DEPTHS_AN_OCTAVE),
+        formulas.modulation,
     ),
 )
 
@@ -285,11 +212,3 @@ def _parse(name: str) -> tuple[str, str]:
             if match := re.fullmatch(pattern, measure):
                 return group.name, f"{words.format(*match.groups()).replace('_', ' ')} on {channel}"
     return "sensor", name
-
-
-def _mean_square(x: Floats) -> Floats:
-    return np.mean(x * x, -1)  # einsum would be quicker, but its rounding depends on the number of windows
-
-
-def _decibels(power: Floats) -> Floats:
-    return 10 * np.log10(power + _FLOOR)

@@ -166,7 +166,11 @@ def _in_units(envelope: Spectrum, scale: float, samples: Floats) -> Spectrum:
     """
     envelope = replace(envelope, band_rms=envelope.band_rms * scale)
     steps = np.diff(np.unique(samples[:_FEWEST_FOR_KNOCKING]))
-    if len(steps) and envelope.band_rms.max() < _ABOVE_ROUNDING * steps.min() / 12**0.5:
+    # The median passes over the band into which the tone itself leaks.
+    noise = np.median(
+        envelope.band_rms * np.sqrt(envelope.bands_hz.max() / np.ptp(envelope.bands_hz, axis=1))
+    )
+    if len(steps) and noise < _ABOVE_ROUNDING * steps.min() / 12**0.5:
         return replace(envelope, prominence=np.zeros_like(envelope.prominence))
     return envelope
 

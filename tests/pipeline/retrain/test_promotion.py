@@ -72,7 +72,7 @@ def raised(name):
 def test_a_new_group_of_features_disables_no_model_and_needs_no_eemd(fleet, monkeypatch):
     fleet.update()
     models.serve(fleet.store, pin="v1")
-    peak = groups.Group("peak", 1, {"peak": "peak"}, lambda _: ["peak"], lambda signals: signals.rms)
+    peak = groups.WindowGroup("peak", 1, {"peak": "peak"}, lambda _: ["peak"], lambda signals: signals.rms)
     change_groups(monkeypatch, (peak, *groups.GROUPS))
     fleet.daily("P-9", (1, 2), "worn")
     assert fleet.update() == 4
