@@ -1,15 +1,9 @@
 import numpy as np
 import pytest
 
-from pumpflow.signal import features
-from pumpflow.signal.features.groups import (
-    energy_shares,
-    envelope_spectrum,
-    extract,
-    feature_names,
-    in_words,
-    spectrum,
-)
+from pumpflow.signal.features import groups
+from pumpflow.signal.features.groups import extract, feature_names, in_words
+from pumpflow.signal.features.spectra import energy_shares, envelope_spectrum, spectrum
 
 RATE_HZ, SAMPLES = 8000, 4000
 TIME = np.arange(SAMPLES) / RATE_HZ
@@ -94,8 +88,8 @@ def test_any_shape_gives_finite_named_features_whatever_the_batch(rate_hz, sampl
     assert values.shape == (3, len(set(names)))
     assert values.dtype == np.float32
     assert np.isfinite(values).all()
-    assert set(features.rms_names(named)) <= set(names)
-    assert "sensor" not in map(features.group_of, names)
+    assert {f"{channel}__rms" for channel in named} <= set(names)
+    assert "sensor" not in map(groups.group_of, names)
     np.testing.assert_array_equal(extract(windows[2:], imfs[2:], rate_hz, recipe), values[2:])
     assert extract(windows[:0], imfs[:0], rate_hz, recipe).shape == (0, len(names))
 

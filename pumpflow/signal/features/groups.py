@@ -5,6 +5,7 @@ decibels against one of the channel's own units.
 
 A model selects its columns by name, so a new group disturbs no model. To change how a group is computed, raise
 its version. Only the models that use that group then stop judging new readings, until they are retrained.
+For a group in orders they go on, with their windows' features alone.
 """
 
 import re
