@@ -1,9 +1,7 @@
 """A trained model and its verdicts. It needs only NumPy, so that a verdict loads no learning library."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +13,13 @@ from pumpflow.learn.ensemble.evidence import explain, nearest, with_missing
 from pumpflow.learn.ensemble.inputs import Inputs
 from pumpflow.learn.ensemble.proof import Proof, lead
 from pumpflow.learn.ensemble.ranges import Ranges
+from pumpflow.learn.ensemble.speeds import are_familiar
+from pumpflow.learn.ensemble.verdicts import Verdicts
 from pumpflow.learn.ensemble.views import Member
 from pumpflow.learn.estimators.fitted import softmax
 from pumpflow.learn.estimators.kernels import chunks
 from pumpflow.settings.base import NORMAL, UNKNOWN
+from pumpflow.signal.features.groups import RPM, in_orders
 
 _CHUNK_VALUES = 2**20
 _BURST, _BURST_SHARE = 2, 0.05
@@ -31,40 +32,34 @@ _DISTINCT = 0.8
 
 
 @dataclass(frozen=True)
-class Verdicts:
-    """An entry for each reading, in order."""
-
-    verdict: Texts
-    """`best_match`, or "unknown" for a reading outside the range of that class.
-
-    A snapshot that matches a fault too weakly is "normal" inside the healthy range, and "unknown" outside it.
-    """
-    best_match: Texts
-    confidence: Floats
-    """The chance that `best_match` is right, calibrated on held-out readings. It falls outside the range."""
-    health_index: Floats
-    """The distance from healthy readings: 1 at the edge of their range, 2 twice as far from its middle.
-
-    A healthy reading has about 0.5. NaN where the model knows no healthy reading.
-    """
-    evidence: Texts
-    """The features behind the verdict, in words."""
-    nearest: Texts
-    """The nearest labelled recording, and its label."""
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        """The parts' verdicts, one part after another."""
-        return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
-
-
-@dataclass(frozen=True)
 class HealthyRange:
     """Where 99 % of healthy values lie, for each feature or sensor, in its own unit."""
 
     names: tuple[str, ...]
     low: Floats
     high: Floats
+
+
+@dataclass(frozen=True)
+class InOrders:
+    """The parts of a model that judge readings whose speed is known. See `speeds`."""
+
+    speeds: tuple[Floats, ...]
+    """For each class, the speeds of training."""
+    at_those_speeds: "Model"
+    at_other_speeds: "Model"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The features in orders that they read, and the speed."""
+        return tuple(filter(in_orders, self.at_those_speeds.names))
+
+    def shares(self, readings: Dataset) -> list[tuple["Model", NDArray[np.bool_]]]:
+        """Each part, and the readings that it judges. Neither takes a reading that lacks one of its features."""
+        heads = readings.take(readings.starts()).with_names(self.at_those_speeds.names)
+        whole = np.isfinite(heads.values).all(axis=1)
+        familiar = are_familiar(heads.values[:, heads.names.index(RPM)], self.speeds)
+        return [(self.at_those_speeds, whole & familiar), (self.at_other_speeds, whole & ~familiar)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,13 +80,14 @@ class Model:
     example_names: Texts
     proof: Proof | None = None
     """What a snapshot must show before it is given a fault's name."""
+    in_orders: InOrders | None = None
 
     def __repr__(self) -> str:
         return f"<pumpflow model of {len(self.used)} features, which knows {', '.join(self.classes)}>"
 
     @property
     def used(self) -> tuple[str, ...]:
-        """The features that a verdict reads, operating conditions included."""
+        """The features that every verdict needs, operating conditions included."""
         conditions = self.inputs.conditions.columns if self.inputs.conditions else ()
         return tuple(self.names[i] for i in sorted({*self.inputs.columns, *conditions}))
 
@@ -100,6 +96,17 @@ class Model:
 
         Columns are found by name. In a snapshot, NaN or an absent column is a missing sensor.
         """
+        if not self.in_orders:
+            return self._diagnose(readings, in_words)
+        shares = self.in_orders.shares(readings)
+        shares.append((self, ~(shares[0][1] | shares[1][1])))
+        found = Verdicts.joined(
+            [model._diagnose(readings.take(readings.unpool(own)), in_words) for model, own in shares]
+        )
+        order = np.argsort(np.concatenate([np.flatnonzero(own) for _, own in shares]))
+        return Verdicts(*(column[order] for column in vars(found).values()))
+
+    def _diagnose(self, readings: Dataset, in_words: bool) -> Verdicts:
         first = readings.starts()
         if not len(first):
             texts, numbers = np.empty(0, object), np.empty(0)
@@ -128,15 +135,12 @@ class Model:
         """The readings with the model's columns, in the model's order. An absent column is NaN."""
         if readings.names == self.names:
             return readings
-        place = {name: i for i, name in enumerate(readings.names)}
-        absent = [name for name in self.used if name not in place]
+        present = set(readings.names)
+        absent = [name for name in self.used if name not in present]
         if absent and (readings.kind != "snapshot" or len(absent) == len(self.used)):
             more = f" and {len(absent) - 3} more" * (len(absent) > 3)
             raise PumpflowError(f"the model needs features that are missing: {', '.join(absent[:3])}{more}")
-        columns = np.array([place.get(name, -1) for name in self.names])
-        return replace(
-            readings, names=self.names, values=np.where(columns < 0, np.nan, readings.values[:, columns])
-        )
+        return readings.with_names(self.names)
 
     def _scores(self, x: Floats) -> Floats:
         """Each class's log-likelihood, up to a constant in each row."""
