@@ -235,18 +235,30 @@ WANDER_DEVIATIONS = 5.0
 """The tolerance for a sensor's slow wander, which makes far fewer independent tries."""
 FEW_ROWS = 8.0
 """A scatter that rests on n independent rows may be too small, so its tolerance grows by this over n."""
-FEW_SWINGS = 6.0
-"""For wander it grows by the square of this over n, as the baseline may have seen only part of one swing."""
-MOST_UNSEEN_WANDER = 8.0
-"""That widens the tolerance for wander by at most this factor."""
+ENOUGH_TURNS = 30.0
+"""A baseline in which a signal forgot its past fewer times than this has seen only part of its wander."""
+FEWEST_TURNS = 0.4
+"""With this count, the tolerance covers a random walk from the baseline's start until its next refit."""
+STALEST = 4.0
+"""While nothing is learnt, the variance allowed for unseen wander grows with time, by at most this factor."""
+CLEAR_MEMORY = 0.3
+"""A sensor whose neighbouring rows are this much correlated wanders, whichever way it has gone so far."""
+CHANCE_WANDER = 3.0
+"""Among n means, steps count as wander only where they exceed the noise by this share over the root of n."""
+JUMP_DEVIATIONS, JUMP_MARGIN = 4.5, 1.25
+"""A jump exceeds this many deviations of the healthy change in three rows, and this many times the largest."""
+LEAST_JUMP = 2.5
+"""However smooth a sensor is, a smaller change than this is no jump."""
+LEAST_STEP = 0.5
+"""The healthy mean square of a step from row to row is taken to be at least this."""
+FIRST_DAY = timedelta(days=1)
+"""A gradual change this early in a log cannot be told from a daily cycle, and is learnt as wander."""
 LEAST_SHIFT = 1.25
 """A smaller shift of a sensor's mean is no departure, however certain it is."""
 SETTLED_ROWS = 600
 """A shorter baseline has seen less of the machine's moods: its least shift grows with the square root."""
 LEARNING_SHIFT = 6.0
 """The least shift while the first rows are still being learnt. It too grows with the root of their shortfall."""
-LEARNING_WIDENING = 2.0
-"""Until then the tolerance for wander is also this many times as wide."""
 LEAST_SCATTER_RATIO = 1.6
 """A smaller growth of a sensor's scatter is no departure, however certain it is."""
 LARGEST_STEP = 4.0
@@ -259,6 +271,10 @@ FEWEST_ROWS = 6
 """A sensor is judged once this many of its values are learnt."""
 BASELINE_GROWTH = 16
 """The baseline grows to this many times `baseline_readings`, and then learns only new conditions and sensors."""
+LONGEST_BASELINE = 100_000
+"""It grows further, up to this many rows, during its first day and while a sensor wanders."""
+SETTLED_WANDER = 2.0
+"""A sensor wanders if that alone calls for a tolerance of this many deviations."""
 GLITCH_SPREADS = 6.0
 """The baseline leaves out a value that lies this many times further out than 85 % of its sensor's values."""
 COARSE_SHARE = 0.25
@@ -279,7 +295,7 @@ RELATED_ROWS = 10
 """They must also predict its steps from row to row, or it must have this many independent rows."""
 ROWS_A_RELATED_SENSOR = 3
 """Relations are sought once the baseline has this many rows for each sensor."""
-RELATION_ERROR = 0.1
+RELATION_ERROR = 0.03
 """No relation is trusted to hold more closely than this."""
 STUCK_CHANGES = 0.8
 """A sensor that changes in this share of its healthy rows is stuck when it holds still for a middle window."""
@@ -287,5 +303,7 @@ AGREEING_SHARE = 0.67
 """A few rows that are vouched for speak for the departure before them, if they lie within this share of it."""
 UNEXPLAINED_SHARE = 0.1
 """A bias on one sensor explains broken relations if it leaves less than this share of their squared errors."""
-ALONE_SCORES = (0.4, 0.85)
-"""A sensor moves alone while the others' scores stay below the first as an RMS, and each below the second."""
+ALONE_SCORE = 0.85
+"""A sensor moves alone only while each of the others' scores stays below this."""
+LEANING_DEVIATIONS = 4.0
+"""Their means together must also lie within this many deviations of what chance gives."""

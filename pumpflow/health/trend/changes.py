@@ -28,8 +28,7 @@ class Shifts:
     """The longest mean that the latest rows still agree with."""
     score: Floats
     single: Floats
-    stirring: Floats
-    """The score without the allowance for a short baseline. It says whether a signal really stays put."""
+    jumped: Flags
     quiet: Flags
 
 
@@ -41,11 +40,14 @@ def shifts(
     # The baseline's own error is the same in every row, so averaging does not lessen it.
     lasting = noise.slow + noise.fast * _recent_mean(np.fmin(leverage, 1), past)
 
-    def score(mean: Floats, count: Floats | int, least: float = least) -> Floats:
-        beyond = abs(mean - mean.clip(*vouched) if vouched.any() else mean)
-        return beyond / np.sqrt(np.maximum(noise.fast / count + lasting, least**2))
+    def beyond(mean: Floats) -> Floats:
+        return abs(mean - mean.clip(*vouched) if vouched.any() else mean)
 
-    single = score(signals, 1)
+    def tolerance(count: Floats | int) -> Floats:
+        return np.sqrt(np.maximum(noise.fast / count + lasting, least**2))
+
+    far = beyond(signals)
+    single = far / tolerance(1)
     outlying = single > 1
     cleaned = signals
     if outlying.any() or not present.all():
@@ -53,22 +55,19 @@ def shifts(
     few, many = _counts(present, _SHORT, past), _counts(present, _MIDDLE, past)
     sums = moving_sum(cleaned, _SHORT, past=past)
     short, smooth = sums / few, moving_sum(sums, _MIDDLE // _SHORT, stride=_SHORT, past=past) / many
-    short_score = score(short, few)
-    stirring = gathered = np.maximum(short_score, score(smooth, many))
-    if least > thresholds.LEAST_SHIFT:
-        stirring = np.maximum(
-            score(short, few, thresholds.LEAST_SHIFT), score(smooth, many, thresholds.LEAST_SHIFT)
-        )
-    size = np.where((short - smooth) ** 2 * few > noise.fast / 4, short, smooth)
+    short_score, narrowest = beyond(short) / tolerance(few), tolerance(many)
+    score = np.maximum(short_score, beyond(smooth) / narrowest)
+    # After a sudden change, such as a repair, the longer mean need not be waited for.
+    sudden = (short - smooth) ** 2 * few > noise.fast / 4
+    size = np.where(sudden, short, smooth)
+    score = np.where(sudden, np.minimum(score, beyond(short) / narrowest), score)
     if outlying.any():
         size = np.where(outlying & ((signals - size) ** 2 > noise.fast / 4), signals, size)
-        in_a_row = (
-            moving_sum(outlying.view(np.int8), thresholds.OUTLIER_ROWS, past=past) == thresholds.OUTLIER_ROWS
-        )
-        gathered = np.maximum(gathered, np.where(in_a_row, single, 0))
-        stirring = np.maximum(stirring, np.where(outlying, single, 0))
-    quiet = (short_score < thresholds.CALM_SCORE / 2) & ~outlying
-    return Shifts(cleaned, _seen(smooth, present), size, _seen(gathered, present), single, stirring, quiet)
+        score = np.maximum(score, np.where(_in_a_row(outlying, past), single, 0))
+    if (jumped := _jumps(signals, far, noise, past)).any():
+        size, score = np.where(jumped, signals, size), np.where(jumped, np.maximum(single, score), score)
+    quiet = (short_score < thresholds.CALM_SCORE / 2) & ~outlying & ~jumped
+    return Shifts(cleaned, _seen(smooth, present), size, _seen(score, present), single, jumped, quiet)
 
 
 def scatters(
@@ -116,14 +115,14 @@ def stuck(values: Floats, past: Integers | None) -> Floats:
     )
 
 
-def suspects(own: Floats, stirring: Floats, errors: Floats, relations: Floats) -> Integers:
+def suspects(own: Floats, leaning: Floats, errors: Floats, relations: Floats) -> Integers:
     """For each row, the sensor that has moved while at least two others stay put, or -1.
 
-    `own` and `stirring` are the sensors' highest scores, with and without the allowance for a short baseline.
-    `errors` are the means of the `relations`.
+    `own` is each sensor's highest score, and `leaning` is its mean in standard errors. `errors` are the means
+    of the `relations`.
     """
     rows, known = np.arange(own.shape[1]), np.isfinite(own)
-    own, stirring = np.where(known, own, 0), np.where(known, stirring, 0)
+    own, leaning = np.where(known, own, 0).clip(0), np.where(known, leaning, 0) ** 2
     worst = own.argmax(axis=0)
     alone = own[worst, rows] > thresholds.CALM_SCORE
     if len(relations):
@@ -134,11 +133,30 @@ def suspects(own: Floats, stirring: Floats, errors: Floats, relations: Floats) -
         fits = unexplained < thresholds.UNEXPLAINED_SHARE * broken + len(relations)
         worst = np.where(alone, worst, unexplained.argmin(axis=0))
         alone = fits[worst, rows] & (alone | (fits.sum(axis=0) == 1))
-    stirring[worst, rows] = 0
-    others, (together, each) = known.sum(axis=0) - 1, thresholds.ALONE_SCORES
-    alone &= (others >= 2) & (stirring.max(axis=0) < each)
-    alone &= (np.maximum(stirring, 0) ** 2).sum(axis=0) < together**2 * others
+    own[worst, rows] = leaning[worst, rows] = 0
+    others = known.sum(axis=0) - 1
+    alone &= (others >= 2) & (own.max(axis=0) < thresholds.ALONE_SCORE)
+    # Wear moves many sensors a little. By chance, the sum of n squares is n, give or take the root of 2n.
+    alone &= leaning.sum(axis=0) < others + thresholds.LEANING_DEVIATIONS * np.sqrt(2 * others.clip(0))
     return np.where(alone, worst, -1)
+
+
+def _jumps(signals: Floats, far: Floats, noise: Noise, past: Integers | None) -> Flags:
+    """Where a signal has jumped to twice as `far` from healthy.
+
+    A sensor that wanders has a wide tolerance, but it moves slowly, so a jump accuses well inside that.
+    """
+    lag, jumped = thresholds.OUTLIER_ROWS, np.zeros(signals.shape, bool)
+    if len(slow := np.flatnonzero(noise.jump**2 < noise.fast + noise.slow)):
+        leapt = abs(signals[slow, lag:] - signals[slow, :-lag]) > noise.jump[slow]
+        jumped[slow, lag:] = leapt & (
+            far[slow, lag:] > np.maximum(2 * far[slow, :-lag], thresholds.LEAST_JUMP)
+        )
+    return _in_a_row(jumped, past) if jumped.any() else jumped
+
+
+def _in_a_row(flags: Flags, past: Integers | None) -> Flags:
+    return moving_sum(flags.view(np.int8), thresholds.OUTLIER_ROWS, past=past) == thresholds.OUTLIER_ROWS
 
 
 def _seen(values: Floats, present: Flags) -> Floats:

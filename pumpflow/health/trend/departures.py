@@ -16,6 +16,8 @@ class Departure:
 
     onset: int
     raised: int
+    bar: float
+    """The unrest below which a reading is calm."""
     calm: int = 0
     """How many calm readings in a row it has had."""
 
@@ -56,7 +58,9 @@ class Departures:
                         break
                     before = quiet[line, :at].nonzero()[0]
                     last_quiet = positions[before[-1]] if len(before) else self._last_quiet[track]
-                    self._open[track] = Departure(max(last_quiet + 1, anew[at]), positions[at])
+                    # A jump can accuse inside the tolerance. It has recovered when it is halfway back.
+                    bar = thresholds.CALM_SCORE * np.fmin(evidence.unrest[line, block][at], 1)
+                    self._open[track] = Departure(max(last_quiet + 1, anew[at]), positions[at], bar)
                 departure, stop = self._open[track], int(anew.searchsorted(anew[at], "right"))
                 end = at + self._recovery(track, departure, unrest[at:stop], positions[at:stop])
                 onset[at:end] = departure.onset
@@ -69,8 +73,8 @@ class Departures:
 
     def _recovery(self, track: int, departure: Departure, unrest: Floats, positions: Integers) -> int:
         """How many of these readings pass before the departure clears: all of them, if it does not."""
-        calm = (unrest < thresholds.CALM_SCORE) & self._trusted[positions]
-        restless = unrest >= thresholds.CALM_SCORE
+        calm = (unrest < departure.bar) & self._trusted[positions]
+        restless = unrest >= departure.bar
         if not calm.any():
             departure.calm *= not restless.any()
             return len(unrest)

@@ -38,6 +38,8 @@ class Regression:
     polynomial: Polynomial
     coefficients: Floats
     """(m, the first terms)."""
+    creep: Floats
+    """(m,): how far each sensor had crept by the last row."""
     uncertainty: Floats
     """(terms, terms): the covariance of a full set of coefficients, in units of one row's variance."""
 
@@ -74,12 +76,16 @@ def regress(
         polynomial = replace(polynomial, degree=max(polynomial.degree, 2))
     uncertainty = _inverse(_with_creep(polynomial.terms(conditions), first_rows))[:-1, :-1]
     coefficients[freedom < thresholds.FEWEST_ROWS - 1.5] = np.nan
-    return Regression(polynomial, coefficients, uncertainty), residuals, freedom
+    return Regression(polynomial, coefficients[:, :-1], coefficients[:, -1], uncertainty), residuals, freedom
+
+
+def creeping(rows: int, first_rows: int) -> Floats:
+    """The term for a creep: 0 in the first rows, and then rising steadily to 1."""
+    return np.maximum(np.arange(rows) + 1 - first_rows, 0) / max(rows - first_rows, 1)
 
 
 def _with_creep(terms: Floats, first_rows: int) -> Floats:
-    creep = np.maximum(np.arange(terms.shape[1]) + 1 - first_rows, 0)
-    return np.vstack([terms, creep / max(creep[-1], 1)])
+    return np.vstack([terms, creeping(terms.shape[1], first_rows)])
 
 
 def _inverse(terms: Floats) -> Floats:
@@ -88,7 +94,7 @@ def _inverse(terms: Floats) -> Floats:
 
 def _least_squares(values: Floats, terms: Floats, first_rows: int) -> tuple[Floats, Floats, Floats]:
     """Each sensor's coefficients, residuals and degrees of freedom. Sensors with like gaps share the work."""
-    coefficients = np.full((len(values), len(terms)), np.nan)
+    coefficients = np.full((len(values), len(terms) + 1), np.nan)
     residuals, freedom = np.full(values.shape, np.nan), np.zeros(len(values))
     present = np.isfinite(values)
     groups: dict[bytes, list[int]] = {}
@@ -102,7 +108,7 @@ def _least_squares(values: Floats, terms: Floats, first_rows: int) -> tuple[Floa
         solution = centred @ projection.T
         residuals[cells] = centred - solution @ design
         solution[:, :1] += means
-        coefficients[sensors] = solution[:, :-1]
+        coefficients[sensors] = solution
         freedom[sensors] = design.shape[1] - (projection * design).sum()
     return coefficients, residuals, freedom
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.health import thresholds
-from pumpflow.health.trend.noise import Noise, independent_rows, mean_square, measure_noise
-from pumpflow.health.trend.regression import Regression, regress
+from pumpflow.health.trend.noise import Noise, mean_square, measure_noise, turnover
+from pumpflow.health.trend.regression import Regression, creeping, regress
 from pumpflow.health.trend.series import Flags
 
 _FARTHEST = 1e9  # In standard deviations. Squares of this still fit in float32.
@@ -54,15 +54,17 @@ def without_sentinels(values: Floats) -> Floats:
     return np.where(sentinels | (abs(values) >= thresholds.LARGEST_VALUE), np.nan, values)
 
 
-def fit(values: Floats, conditions: Floats, baseline_readings: int) -> Sensors:
-    """Fit (m, rows) healthy values, taken at (k, rows) conditions, in time order."""
-    learning = values.shape[1] < baseline_readings
+def fit(values: Floats, conditions: Floats, first_rows: int, learning: bool) -> Sensors:
+    """Fit (m, rows) healthy values, taken at (k, rows) conditions, in time order.
+
+    A steady change after the `first_rows` is a creep, and is not learnt.
+    """
     usual, known = _usual(values), np.isfinite(values).sum(axis=1)
     coarse = (values == usual).sum(axis=1) > np.maximum(thresholds.COARSE_SHARE * known, 1)
     last_digit = _last_digit(usual)
     coarse_step = coarse * abs(usual[:, 0]) * thresholds.COARSE_STEP / thresholds.GLITCH_SPREADS
     steps = np.fmax(last_digit, coarse_step)
-    regression, residuals, freedom = regress(values, conditions, steps, baseline_readings)
+    regression, residuals, freedom = regress(values, conditions, steps, first_rows)
     if learning:
         regression.coefficients[coarse] = np.nan  # Such a sensor may not have shown its step yet.
 
@@ -76,7 +78,14 @@ def fit(values: Floats, conditions: Floats, baseline_readings: int) -> Sensors:
     deviations = residuals / scale
     related, relations, errors = _relations(np.where(np.isnan(deviations), 0, deviations))
     signals = np.concatenate([deviations, _without_gaps(errors, relations, deviations)])
-    noise = measure_noise(signals, np.concatenate([freedom, freedom[related]]), learning)
+    creep = np.nan_to_num(regression.creep[:, None] / scale)
+    creep = np.concatenate([creep, relations @ creep]) * creeping(values.shape[1], first_rows)
+    noise = measure_noise(signals, creep, np.concatenate([freedom, freedom[related]]), first_rows)
+    # A trend that a sensor's wander explains is no creep, so the baseline's mean may follow it that far.
+    explained = np.sqrt(noise.slow[: len(values), 0]) / 2
+    regression.coefficients[:, 0] += scale[:, 0] * creep[: len(values)].mean(axis=1).clip(
+        -explained, explained
+    )
     changes = (abs(np.diff(values)) > 0).mean(axis=1)
     lively = (changes >= thresholds.STUCK_CHANGES) & (scale[:, 0] > resolution)
     return Sensors(regression, scale.astype(np.float32), related, relations.astype(np.float32), noise, lively)
@@ -110,16 +119,18 @@ def _relations(deviations: Floats) -> tuple[Integers, Floats, Floats]:
     if rows < thresholds.ROWS_A_RELATED_SENSOR * sensors + 2 * thresholds.FEWEST_ROWS:
         return np.empty(0, np.intp), np.empty((0, sensors)), np.empty((0, rows))
 
+    # The ridge weighs most where there are few rows for each sensor, and least on a sensor with little noise.
+    ridge = np.diag(0.1 * sensors * turnover(deviations).clip(0.01, 1))
+
     def weights(some: Floats) -> Floats:
-        # The ridge weighs most where there are few rows for each sensor.
-        precision = np.linalg.inv(some @ some.T + 0.1 * sensors * np.eye(sensors))
+        precision = np.linalg.inv(some @ some.T + ridge)
         return precision / np.diag(precision)[:, None]
 
     early, late = np.array_split(deviations, 2, axis=1)
     errors = np.hstack([weights(late) @ early, weights(early) @ late])
     left, variance, share = mean_square(errors), mean_square(deviations), 1 - thresholds.RELATED_SHARE
     in_step = mean_square(np.diff(errors)) < share * mean_square(np.diff(deviations))
-    proven = in_step | (independent_rows(deviations) >= thresholds.RELATED_ROWS)
+    proven = in_step | (rows * turnover(deviations) / 2 >= thresholds.RELATED_ROWS)
     varies = variance > 0.25  # Less than this is a coarse sensor that has hardly moved.
     related = np.flatnonzero((left < share * variance) & varies & proven)
     scale = np.sqrt(left[related, None] + thresholds.RELATION_ERROR**2)

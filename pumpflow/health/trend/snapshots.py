@@ -48,7 +48,7 @@ class SnapshotBaseline:
         self._series, self._baseline_readings = series, baseline_readings
         self._sensors: Sensors | None = None
         self._rows = np.empty(0, np.intp)
-        self._healthy_rows = self._fitted_rows = self._novel_rows = 0
+        self._healthy_rows = self._fitted_rows = self._novel_rows = self._fresh_until = 0
         # The lowest and the highest size of each track that a person has vouched for.
         self._vouched = np.zeros((2, self.track_count, 1), np.float32)
 
@@ -76,18 +76,26 @@ class SnapshotBaseline:
         def suspects(readings: Integers) -> Integers:
             spread = scatter[:count, readings]
             spread[lively] = np.fmax(spread[lively], 2 * (stuck[:, readings] > 1))
-            own, stirring = (
-                np.maximum(score[:count, readings], spread) for score in (shift.score, shift.stirring)
-            )
-            return changes.suspects(own, stirring, shift.smooth[count:, readings], sensors.relations)
+            own = np.maximum(moved[:count, readings], spread)
+            error = np.sqrt(noise.fast * (1 / self.lately + leverage[readings]) + noise.slow - noise.unseen)
+            leaning = thresholds.DEVIATIONS * shift.smooth[:count, readings] / error[:count]
+            return changes.suspects(own, leaning, shift.smooth[count:, readings], sensors.relations)
 
-        score = np.concatenate([shift.score, scatter, stuck])
+        moved = shift.score
+        if rows[-1] > self._fresh_until:
+            # A sensor may wander on while nothing is learnt. That raises no new warning, but it clears none.
+            stale = (rows - self._rows[0]) / (self._fresh_until - self._rows[0])
+            unseen = noise.unseen / (noise.slow + noise.fast / self.lately + self._least_shift() ** 2)
+            moved = moved / np.sqrt(1 + unseen * (stale.clip(1, thresholds.STALEST) - 1).astype(np.float32))
+        if shift.jumped.any():
+            moved = np.where(shift.jumped, np.maximum(moved, 2), moved)
+        score = np.concatenate([moved, scatter, stuck])
         unlearnt = noise.rows[:count, 0] < self._baseline_readings / 2
         return Evidence(
             tracks=np.concatenate([means, scatters, _Aspect.STUCK * count + lively]),
             score=score,
             single=shift.single,
-            unrest=score,
+            unrest=np.concatenate([shift.score, scatter, stuck]),
             size=np.concatenate([shift.size * units, ratio, stuck]),
             quiet=np.concatenate([shift.quiet, scatter < thresholds.CALM_SCORE / 2, stuck == 0]),
             grave=np.ones(len(rows), bool),
@@ -98,7 +106,7 @@ class SnapshotBaseline:
 
     def learn(self, rows: Integers, novel: Flags) -> None:
         self._healthy_rows += len(rows)
-        full = thresholds.BASELINE_GROWTH * self._baseline_readings
+        full = self._full_size()
         # Rows in a second state that was vouched for would blur the first, so the baseline then stops growing.
         room = 0 if self._vouched.any() else full - len(self._rows)
         wanted = novel | (np.arange(len(rows)) < room)
@@ -109,8 +117,11 @@ class SnapshotBaseline:
         due = grown or self._fitted_rows < self._baseline_readings or self._novel_rows >= _REFIT_NOVEL_ROWS
         if due and len(self._rows) >= thresholds.FEWEST_ROWS:
             values, conditions = self._read(self._rows)
-            self._sensors = fit(values.astype(float), conditions, self._baseline_readings)
+            first_rows = max(self._baseline_readings, self._first_day_rows())
+            learning = len(self._rows) < self._baseline_readings
+            self._sensors = fit(values.astype(float), conditions, first_rows, learning)
             self._fitted_rows, self._novel_rows = len(self._rows), 0
+            self._fresh_until = self._rows[-1] + (self._rows[-1] - self._rows[0]) // 3
 
     def accept(self, rows: Integers, evidence: Evidence, before: Integers) -> None:
         if len(self._rows) >= self._baseline_readings:
@@ -150,6 +161,22 @@ class SnapshotBaseline:
             low, high = self._vouched[:, evidence.tracks]
             self._vouched[0, evidence.tracks] = np.minimum(low, size.min(axis=1, keepdims=True))
             self._vouched[1, evidence.tracks] = np.maximum(high, size.max(axis=1, keepdims=True))
+
+    def _first_day_rows(self) -> int:
+        """How many of the learnt rows lie in their first day. It is 0 if most rows have no time of their own."""
+        time = self._series.time[self._rows]
+        day = time[: np.searchsorted(time, time[0] + np.timedelta64(thresholds.FIRST_DAY))]
+        return len(day) if 2 * np.count_nonzero(np.diff(day) >= np.timedelta64(1, "ms")) >= len(day) else 0
+
+    def _full_size(self) -> int:
+        """The number of rows at which the baseline stops growing, for all that it has seen so far."""
+        usual = thresholds.BASELINE_GROWTH * self._baseline_readings
+        if self._sensors is not None and (
+            self._first_day_rows() == len(self._rows)
+            or self._sensors.noise.slow.max() > thresholds.SETTLED_WANDER**2
+        ):
+            return max(usual, thresholds.LONGEST_BASELINE)
+        return usual
 
     def _least_shift(self) -> float:
         if self._fitted_rows < self._baseline_readings:
