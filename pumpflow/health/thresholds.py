@@ -214,6 +214,8 @@ SPIKY_READINGS = ((6, 10, 1.0),)
 """The same for kurtosis, crest factor and the loudest window, which any chance knock raises."""
 UNIFORM_RISE_DB = 4.5
 """A rise up to this that lifts all bands alike is put down to speed or load."""
+SPEED_UP_DB = 12.0
+"""Where the speed is unknown but a tone has moved up a band, all bands may rise together by this much more."""
 FAMILIAR_DB = 1.5
 """A reading this close in level and spectrum to another known healthy state is judged by that state."""
 RUNNING_IN_DB = 12.0
@@ -229,8 +231,8 @@ LONGEST_RECOVERY_READINGS = 20
 
 # Snapshots. Deviations are in standard deviations of the healthy sensor.
 
-DEVIATIONS = 5.5
-"""The tolerance for noise. White noise exceeds it about once in 25 million tries."""
+DEVIATIONS = 6.0
+"""The tolerance for noise. White noise exceeds it about once in 500 million tries."""
 WANDER_DEVIATIONS = 5.0
 """The tolerance for a sensor's slow wander, which makes far fewer independent tries."""
 FEW_ROWS = 8.0
@@ -239,6 +241,8 @@ ENOUGH_TURNS = 30.0
 """A baseline in which a signal forgot its past fewer times than this has seen only part of its wander."""
 FEWEST_TURNS = 0.4
 """With this count, the tolerance covers a random walk from the baseline's start until its next refit."""
+FEWEST_NOISY_TURNS = 2.5
+"""The same for a noisy sensor, whose noise adds to its steps. A baseline reaches it at `SETTLED_ROWS`."""
 STALEST = 4.0
 """While nothing is learnt, the variance allowed for unseen wander grows with time, by at most this factor."""
 CLEAR_MEMORY = 0.3
@@ -247,18 +251,28 @@ CHANCE_WANDER = 3.0
 """Among n means, steps count as wander only where they exceed the noise by this share over the root of n."""
 JUMP_DEVIATIONS, JUMP_MARGIN = 4.5, 1.25
 """A jump exceeds this many deviations of the healthy change in three rows, and this many times the largest."""
+NOISY_TURNOVER = 0.15
+"""A sensor is noisy if this share of its variance is new in every row. A jump is then also sought in its means."""
 LEAST_JUMP = 2.5
 """However smooth a sensor is, a smaller change than this is no jump."""
 LEAST_STEP = 0.5
 """The healthy mean square of a step from row to row is taken to be at least this."""
-FIRST_DAY = timedelta(days=1)
-"""A gradual change this early in a log cannot be told from a daily cycle, and is learnt as wander."""
+FIRST_HOUR, FIRST_DAY = timedelta(hours=1), timedelta(days=1)
+"""A gradual change that takes between these times may be a daily cycle, so a new log learns it as wander."""
+FIRST_DAY_DEGREES = 5.0
+"""Until a day has been seen, a temperature's tolerance is at least this many degrees."""
+WARM_UP, WARM_UP_ROWS = timedelta(hours=3), 24
+"""For this long after a restart, or for this many rows, a machine that is still cold is not judged."""
+LONG_PAUSE = timedelta(minutes=30)
+"""A gap in a log counts as a stop if it is this long, and five times as long as the gap before it."""
 LEAST_SHIFT = 1.25
 """A smaller shift of a sensor's mean is no departure, however certain it is."""
 SETTLED_ROWS = 600
 """A shorter baseline has seen less of the machine's moods: its least shift grows with the square root."""
 LEARNING_SHIFT = 6.0
 """The least shift while the first rows are still being learnt. It too grows with the root of their shortfall."""
+LEARNING_WIDENING = 2.0
+"""Until then the tolerance for wander is also this many times as wide."""
 LEAST_SCATTER_RATIO = 1.6
 """A smaller growth of a sensor's scatter is no departure, however certain it is."""
 LARGEST_STEP = 4.0

@@ -33,7 +33,7 @@ class Shifts:
 
 
 def shifts(
-    signals: Floats, leverage: Floats, noise: Noise, vouched: Floats, least: float, past: Integers | None
+    signals: Floats, leverage: Floats, noise: Noise, vouched: Floats, least: Floats, past: Integers | None
 ) -> Shifts:
     """Score the signals' means beyond the (2, signals, 1) range `vouched`, with a tolerance of at least `least`."""
     present = np.isfinite(signals)
@@ -55,17 +55,22 @@ def shifts(
     few, many = _counts(present, _SHORT, past), _counts(present, _MIDDLE, past)
     sums = moving_sum(cleaned, _SHORT, past=past)
     short, smooth = sums / few, moving_sum(sums, _MIDDLE // _SHORT, stride=_SHORT, past=past) / many
-    short_score, narrowest = beyond(short) / tolerance(few), tolerance(many)
+    short_far, narrowest = beyond(short), tolerance(many)
+    short_score = short_far / tolerance(few)
     score = np.maximum(short_score, beyond(smooth) / narrowest)
     # After a sudden change, such as a repair, the longer mean need not be waited for.
     sudden = (short - smooth) ** 2 * few > noise.fast / 4
     size = np.where(sudden, short, smooth)
-    score = np.where(sudden, np.minimum(score, beyond(short) / narrowest), score)
+    score = np.where(sudden, np.minimum(score, short_far / narrowest), score)
     if outlying.any():
         size = np.where(outlying & ((signals - size) ** 2 > noise.fast / 4), signals, size)
         score = np.maximum(score, np.where(_in_a_row(outlying, past), single, 0))
-    if (jumped := _jumps(signals, far, noise, past)).any():
-        size, score = np.where(jumped, signals, size), np.where(jumped, np.maximum(single, score), score)
+    # A sensor that wanders has a wide tolerance, but it moves slowly. So a fast change accuses well inside that.
+    jumped = _jumps(short, short_far, _MIDDLE, np.maximum(noise.slide, least), past)
+    if (leapt := _jumps(signals, far, thresholds.OUTLIER_ROWS, np.maximum(noise.jump, least), past)).any():
+        size, score = np.where(leapt, signals, size), np.where(leapt, np.maximum(single, score), score)
+        jumped |= leapt
+    jumped &= present
     quiet = (short_score < thresholds.CALM_SCORE / 2) & ~outlying & ~jumped
     return Shifts(cleaned, _seen(smooth, present), size, _seen(score, present), single, jumped, quiet)
 
@@ -141,18 +146,16 @@ def suspects(own: Floats, leaning: Floats, errors: Floats, relations: Floats) ->
     return np.where(alone, worst, -1)
 
 
-def _jumps(signals: Floats, far: Floats, noise: Noise, past: Integers | None) -> Flags:
-    """Where a signal has jumped to twice as `far` from healthy.
-
-    A sensor that wanders has a wide tolerance, but it moves slowly, so a jump accuses well inside that.
-    """
-    lag, jumped = thresholds.OUTLIER_ROWS, np.zeros(signals.shape, bool)
-    if len(slow := np.flatnonzero(noise.jump**2 < noise.fast + noise.slow)):
-        leapt = abs(signals[slow, lag:] - signals[slow, :-lag]) > noise.jump[slow]
-        jumped[slow, lag:] = leapt & (
-            far[slow, lag:] > np.maximum(2 * far[slow, :-lag], thresholds.LEAST_JUMP)
-        )
-    return _in_a_row(jumped, past) if jumped.any() else jumped
+def _jumps(signals: Floats, far: Floats, lag: int, tolerance: Floats, past: Integers | None) -> Flags:
+    """Where a signal has lately changed by more than the `tolerance` in `lag` rows, to twice as `far` from healthy."""
+    jumped = far > thresholds.LEAST_JUMP
+    if not jumped.any():
+        return jumped
+    jumped &= (np.arange(far.shape[1]) if past is None else past) >= lag + _SHORT
+    jumped[:, lag:] &= (abs(signals[:, lag:] - signals[:, :-lag]) > tolerance) & (
+        far[:, lag:] > 2 * far[:, :-lag]
+    )
+    return _in_a_row(jumped, past)
 
 
 def _in_a_row(flags: Flags, past: Integers | None) -> Flags:

@@ -44,6 +44,8 @@ class Evidence:
     """(readings,): the reading shows conditions or sensors that the baseline has yet to learn."""
     deviations: Floats
     """(sources, readings), as in `Trend.deviations`."""
+    warming: Flags | None = None
+    """(readings,): the machine is still cold after a stop, so the reading is neither judged nor learnt."""
     suspects: Callable[[Integers], Integers] | None = None
     """Gives for some readings the one source that moves while the others stay put, or -1."""
 

@@ -8,6 +8,7 @@ from pumpflow.arrays import Floats
 from pumpflow.health import thresholds
 from pumpflow.health.trend.moving import moving_sum
 
+_SHORT, _MIDDLE, _ = thresholds.WINDOW_ROWS
 _TINY = 1e-12
 _WIDER = 3
 _FEWEST_MEANS = 6
@@ -25,6 +26,8 @@ class Noise:
     """The part of `slow` that allows for more wander than the baseline has shown."""
     jump: Floats
     """The tolerance for the change over `OUTLIER_ROWS` rows."""
+    slide: Floats
+    """The same for the change of the short window's mean over the middle window, where noise can hide a jump."""
     step: Floats
     """The mean square of the step from one row to the next."""
     tails: Floats
@@ -42,19 +45,15 @@ def measure_noise(signals: Floats, creep: Floats, freedom: Floats, first_rows: i
     tails = np.clip((kurtosis - 1) / 2, 1, 9) ** 0.25
     fast = (1 - memory**2) * (thresholds.DEVIATIONS * tails * (1 + thresholds.FEW_ROWS / freedom)) ** 2
     seen, most = _wander(signals, creep, memory, first_rows)
-    change = signals[:, thresholds.OUTLIER_ROWS :] - signals[:, : -thresholds.OUTLIER_ROWS]
-    change[change == 0] = np.nan  # A sensor that holds its value between samples moves all at once.
-    jump = np.fmax(
-        thresholds.JUMP_DEVIATIONS * np.sqrt(mean_square(change)) * (1 + thresholds.FEW_ROWS / freedom),
-        thresholds.JUMP_MARGIN * np.fmax.reduce(abs(change), axis=1),
-    )
+    slide = _jump(moving_sum(np.nan_to_num(signals), _SHORT) / _SHORT, _MIDDLE, freedom / (2 * _SHORT))
     # A coarse signal (whose variance is below 1) or a smooth one has tiny steps. Twice those mean nothing.
     coarse = 2 * np.maximum(1 - variance, 0)
     arrays = (
         fast,
         most * thresholds.WANDER_DEVIATIONS**2,
         (most - seen) * thresholds.WANDER_DEVIATIONS**2,
-        np.fmax(jump + coarse, thresholds.LEAST_JUMP),
+        _jump(signals, thresholds.OUTLIER_ROWS, freedom) + coarse,
+        np.where(turnover(signals) > thresholds.NOISY_TURNOVER, slide + coarse, np.inf),
         np.maximum(step + coarse, thresholds.LEAST_STEP),
         tails,
         freedom,
@@ -76,6 +75,17 @@ def turnover(signals: Floats) -> Floats:
     return np.where(step > 0, step / np.maximum(2 * mean_square(signals), _TINY), 1)
 
 
+def _jump(signals: Floats, lag: int, freedom: Floats) -> Floats:
+    """The tolerance for a change over `lag` rows."""
+    change = signals[:, lag:] - signals[:, :-lag]
+    change[change == 0] = np.nan  # A sensor that holds its value between samples moves all at once.
+    usual = thresholds.JUMP_DEVIATIONS * np.sqrt(mean_square(change)) * (1 + thresholds.FEW_ROWS / freedom)
+    largest = np.fmax.reduce(abs(change), axis=1, initial=0)
+    return np.where(largest > 0, np.maximum(usual, thresholds.JUMP_MARGIN * largest), np.inf).clip(
+        thresholds.LEAST_JUMP
+    )
+
+
 def _wander(signals: Floats, creep: Floats, memory: Floats, first_rows: int) -> tuple[Floats, Floats]:
     """The variance of the wander that the rows and their means show, and the most that it may really be.
 
@@ -88,7 +98,10 @@ def _wander(signals: Floats, creep: Floats, memory: Floats, first_rows: int) -> 
     # Longer means that keep most of the variance show the same wander, and count a smooth one's turns better.
     same = np.triu(np.ones((len(counts),) * 2, bool))[..., None] & (2 * variances >= variances[:, None])
     turns = (same * turns).max(axis=1)
-    fewest = np.maximum(turns**4 / (turns**3 + thresholds.ENOUGH_TURNS**3), thresholds.FEWEST_TURNS)
+    noisy = turnover(signals) > thresholds.NOISY_TURNOVER
+    sure = min(signals.shape[1] / thresholds.SETTLED_ROWS, 1) ** 2
+    floor = np.maximum(thresholds.FEWEST_TURNS, noisy * sure * thresholds.FEWEST_NOISY_TURNS)
+    fewest = np.maximum(turns**4 / (turns**3 + thresholds.ENOUGH_TURNS**3), floor)
     # Averaging leaves a third of the faster noise, and by chance somewhat more.
     faster = steps[:-1] / _WIDER * (1 + thresholds.CHANCE_WANDER / counts[1:] ** 0.5)
     by_steps, by_variance = (1 - faster / np.maximum(each[1:], _TINY) for each in (steps, 2 * variances))

@@ -1,6 +1,6 @@
 """What a log's sensors read when the machine is healthy: their means, their scatter and their relations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -86,6 +86,8 @@ def fit(values: Floats, conditions: Floats, first_rows: int, learning: bool) -> 
     regression.coefficients[:, 0] += scale[:, 0] * creep[: len(values)].mean(axis=1).clip(
         -explained, explained
     )
+    if learning:
+        noise = replace(noise, slow=noise.slow * thresholds.LEARNING_WIDENING**2)
     changes = (abs(np.diff(values)) > 0).mean(axis=1)
     lively = (changes >= thresholds.STUCK_CHANGES) & (scale[:, 0] > resolution)
     return Sensors(regression, scale.astype(np.float32), related, relations.astype(np.float32), noise, lively)

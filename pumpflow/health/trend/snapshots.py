@@ -1,5 +1,6 @@
 """The baseline of a sensor log."""
 
+import re
 from enum import IntEnum
 
 import numpy as np
@@ -11,6 +12,7 @@ from pumpflow.health.trend.evidence import Course, Evidence
 from pumpflow.health.trend.sensors import Sensors, fit, without_sentinels
 from pumpflow.health.trend.series import Flags, Series
 
+_TEMPERATURE = re.compile(r"temp|therm|°|(?<![a-z])(deg_?[cf]|egt|t\d*)(?![a-z])", re.IGNORECASE)
 _REFIT_GROWTH = 1.2
 _REFIT_NOVEL_ROWS = 3
 
@@ -42,10 +44,12 @@ class SnapshotBaseline:
     longest_wording = 1024
     longest_recovery = thresholds.RECOVERY_READINGS
 
-    def __init__(self, series: Series, baseline_readings: int) -> None:
+    def __init__(self, series: Series, restarted: Flags, baseline_readings: int) -> None:
         self.sources = series.measures
         self.track_count = len(_Aspect) * len(self.sources)
         self._series, self._baseline_readings = series, baseline_readings
+        self._restarted, self._first_day = restarted, False
+        self._is_temperature = np.array([bool(_TEMPERATURE.search(name)) for name in self.sources], bool)
         self._sensors: Sensors | None = None
         self._rows = np.empty(0, np.intp)
         self._healthy_rows = self._fitted_rows = self._novel_rows = self._fresh_until = 0
@@ -63,9 +67,12 @@ class SnapshotBaseline:
         scatters = _Aspect.SCATTER * count + means
         lively = np.flatnonzero(sensors.lively & (self._vouched[1, _Aspect.STUCK * count :, 0] == 0))
 
-        shift = changes.shifts(
-            signals, leverage, noise, self._vouched[:, means] / units, self._least_shift(), past
-        )
+        least = np.full_like(units, self._least_shift())
+        if self._first_day:
+            least = np.maximum(
+                least, self._is_temperature[means % count, None] * (thresholds.FIRST_DAY_DEGREES / units)
+            )
+        shift = changes.shifts(signals, leverage, noise, self._vouched[:, means] / units, least, past)
         scatter, ratio = changes.scatters(
             shift.cleaned, np.isfinite(signals), noise, self._vouched[1, scatters], past
         )
@@ -85,17 +92,24 @@ class SnapshotBaseline:
         if rows[-1] > self._fresh_until:
             # A sensor may wander on while nothing is learnt. That raises no new warning, but it clears none.
             stale = (rows - self._rows[0]) / (self._fresh_until - self._rows[0])
-            unseen = noise.unseen / (noise.slow + noise.fast / self.lately + self._least_shift() ** 2)
+            unseen = noise.unseen / (noise.slow + noise.fast / self.lately + least**2)
             moved = moved / np.sqrt(1 + unseen * (stale.clip(1, thresholds.STALEST) - 1).astype(np.float32))
-        if shift.jumped.any():
+        if shift.jumped.any() and self._fitted_rows >= self._baseline_readings:
             moved = np.where(shift.jumped, np.maximum(moved, 2), moved)
         score = np.concatenate([moved, scatter, stuck])
+        unrest, single, warming = np.concatenate([shift.score, scatter, stuck]), shift.single, None
+        if self._restarted[rows].any():
+            # Cold oil moves pressures and currents too, so the whole row waits.
+            cold = (shift.size < 0) & (shift.score > thresholds.CALM_SCORE / 2) | (signals < 0) & (single > 1)
+            warming = self._restarted[rows] & cold[:count][self._is_temperature].any(axis=0)
+            score[:, warming] = unrest[:, warming] = single[:, warming] = np.nan
         unlearnt = noise.rows[:count, 0] < self._baseline_readings / 2
         return Evidence(
             tracks=np.concatenate([means, scatters, _Aspect.STUCK * count + lively]),
             score=score,
-            single=shift.single,
-            unrest=np.concatenate([shift.score, scatter, stuck]),
+            single=single,
+            unrest=unrest,
+            warming=warming,
             size=np.concatenate([shift.size * units, ratio, stuck]),
             quiet=np.concatenate([shift.quiet, scatter < thresholds.CALM_SCORE / 2, stuck == 0]),
             grave=np.ones(len(rows), bool),
@@ -117,7 +131,10 @@ class SnapshotBaseline:
         due = grown or self._fitted_rows < self._baseline_readings or self._novel_rows >= _REFIT_NOVEL_ROWS
         if due and len(self._rows) >= thresholds.FEWEST_ROWS:
             values, conditions = self._read(self._rows)
-            first_rows = max(self._baseline_readings, self._first_day_rows())
+            day_rows = self._first_day_rows()
+            self._first_day = day_rows == len(self._rows)
+            hours = np.ptp(self._series.time[self._rows]) >= np.timedelta64(thresholds.FIRST_HOUR)
+            first_rows = max(self._baseline_readings, day_rows if hours else 0)
             learning = len(self._rows) < self._baseline_readings
             self._sensors = fit(values.astype(float), conditions, first_rows, learning)
             self._fitted_rows, self._novel_rows = len(self._rows), 0
@@ -172,8 +189,7 @@ class SnapshotBaseline:
         """The number of rows at which the baseline stops growing, for all that it has seen so far."""
         usual = thresholds.BASELINE_GROWTH * self._baseline_readings
         if self._sensors is not None and (
-            self._first_day_rows() == len(self._rows)
-            or self._sensors.noise.slow.max() > thresholds.SETTLED_WANDER**2
+            self._first_day or self._sensors.noise.slow.max() > thresholds.SETTLED_WANDER**2
         ):
             return max(usual, thresholds.LONGEST_BASELINE)
         return usual

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.health import thresholds
@@ -73,6 +74,21 @@ def snapshot_stops(series: Series) -> tuple[Flags, int]:
     zero = series.values == 0
     idle = zero[:, drives].all(axis=1) & drives.any() & (2 * zero.sum(axis=1) > len(drives))
     return _stops(idle, compare)
+
+
+def restarted(time: NDArray[np.datetime64], stopped: Flags) -> Flags:
+    """Which rows of a log come so soon after a stop that the machine may still be warming up."""
+    gaps, rows = np.diff(time, prepend=time[:1]), np.arange(len(time))
+    restart = np.zeros(len(time), bool)
+    restart[2:] = (gaps[2:] >= np.timedelta64(thresholds.LONG_PAUSE)) & (gaps[2:] > 5 * gaps[1:-1])
+    restart[2:] &= gaps[1:-1] > np.timedelta64(0)
+    restart[1:] |= stopped[:-1]
+    if not restart.any():
+        return restart
+    last = np.maximum.accumulate(restart * rows)
+    return (last > 0) & (
+        (rows - last < thresholds.WARM_UP_ROWS) | (time - time[last] < np.timedelta64(thresholds.WARM_UP))
+    )
 
 
 def _stops(idle: Flags, compare: Comparison) -> tuple[Flags, int]:

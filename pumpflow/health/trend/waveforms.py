@@ -114,6 +114,8 @@ class WaveformBaseline:
         """Each measure's rise in dB, its score, and its score for recovery, as (channels, rows, measures)."""
         levels, tolerance = self._levels[:, rows], spectrum.tolerance()[:, None]
         healthy = spectrum.expected(levels, self._speed[rows])
+        if (unknown := np.isnan(self._speed[rows] * spectrum.speed)).any():
+            healthy += (_sped_up(levels[..., BANDS], healthy[..., BANDS]) * unknown)[..., None] * ~IS_SHAPE
         rise = levels - healthy
         rate_hz = self._rate_hz[rows[0]]
         if abs(rate_hz / spectrum.rate_hz - 1) > 2 * thresholds.SAME_SPEED:
@@ -134,6 +136,19 @@ class WaveformBaseline:
         change = np.maximum(rise, levels - spectrum.centre[:, None])[..., BANDS]
         sinking = np.fmax(-quantile(change, 0.25) - thresholds.STEADY_DB, 0)[..., None] * _IS_DETAIL
         return rise, excess / (tolerance + sinking), unrest
+
+
+def _sped_up(levels: Floats, healthy: Floats) -> Floats:
+    """The dB by which all bands have risen with the speed, where a tone that has moved up a band shows that.
+
+    Damage leaves a machine's tones where they are. So the tone's old band must be quieter than it was, and the
+    next must now hold the tone, well above the common rise.
+    """
+    rise = levels - healthy
+    common = quantile(rise, 0.25)
+    moved = (rise[..., :-1] < -thresholds.FAMILIAR_DB) & (levels[..., 1:] > healthy[..., :-1])
+    moved &= rise[..., 1:] > common[..., None] + 3
+    return np.where(moved.any(axis=-1), common.clip(0, thresholds.SPEED_UP_DB), 0)
 
 
 def _moved_in(rise: Floats, healthy: Floats) -> Floats:

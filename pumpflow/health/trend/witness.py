@@ -20,7 +20,7 @@ from pumpflow.health.trend.findings import JUST_ABOVE_ONE, Findings, Symptoms
 from pumpflow.health.trend.series import Flags, Series, Trend
 from pumpflow.health.trend.snapshots import SnapshotBaseline
 from pumpflow.health.trend.spectra import decibels
-from pumpflow.health.trend.stops import snapshot_stops, waveform_stops
+from pumpflow.health.trend.stops import restarted, snapshot_stops, waveform_stops
 from pumpflow.health.trend.waveforms import WaveformBaseline
 
 _BLOCK_GROWTH = 0.3
@@ -43,7 +43,7 @@ def follow(series: Series, baseline_readings: int) -> Trend:
         new_baseline = partial(WaveformBaseline, levels, channels, speed, rate_hz, baseline_readings)
     else:
         stopped, started = snapshot_stops(series)
-        new_baseline = partial(SnapshotBaseline, series, baseline_readings)
+        new_baseline = partial(SnapshotBaseline, series, restarted(series.time, stopped), baseline_readings)
     baseline = new_baseline()
     count = len(stopped)
     severity = np.full(count, Severity.ABSTAINS, np.int8)
@@ -143,6 +143,8 @@ class _Follower:
         single = np.fmax.reduce(evidence.single[:, block])
         odd = ~warned & (single > 1)
         healthy = ~warned & ~odd & self._trusted[positions]
+        if evidence.warming is not None:
+            healthy &= ~evidence.warming[block]
         seasoned = known + np.cumsum(healthy) >= self._baseline_readings
         vouching = healthy & seasoned & np.isfinite(gathered)
         severity = np.where(vouching, Severity.HEALTHY.value, Severity.ABSTAINS.value)
