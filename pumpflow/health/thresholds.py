@@ -273,9 +273,11 @@ LEARNING_SHIFT = 6.0
 """The least shift while the first rows are still being learnt. It too grows with the root of their shortfall."""
 LEARNING_WIDENING = 2.0
 """Until then the tolerance for wander is also this many times as wide."""
+YOUNG_ROWS = 200
+"""That widening fades with the root of the baseline's length, and is gone at this many rows."""
 LEAST_SCATTER_RATIO = 1.6
 """A smaller growth of a sensor's scatter is no departure, however certain it is."""
-LARGEST_STEP = 4.0
+LARGEST_STEP = 5.0
 """A step from row to row counts towards the scatter up to this size, so that one jump is no scatter."""
 WINDOW_ROWS = (8, 24, 96)
 """Means span the first two of these numbers of rows, and scatters the last two. Each divides the next."""

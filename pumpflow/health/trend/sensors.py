@@ -86,8 +86,9 @@ def fit(values: Floats, conditions: Floats, first_rows: int, learning: bool) -> 
     regression.coefficients[:, 0] += scale[:, 0] * creep[: len(values)].mean(axis=1).clip(
         -explained, explained
     )
-    if learning:
-        noise = replace(noise, slow=noise.slow * thresholds.LEARNING_WIDENING**2)
+    widest = thresholds.LEARNING_WIDENING**2
+    widening = widest if learning else min(max(thresholds.YOUNG_ROWS / values.shape[1], 1), widest)
+    noise = replace(noise, slow=noise.slow * widening)
     changes = (abs(np.diff(values)) > 0).mean(axis=1)
     lively = (changes >= thresholds.STUCK_CHANGES) & (scale[:, 0] > resolution)
     return Sensors(regression, scale.astype(np.float32), related, relations.astype(np.float32), noise, lively)

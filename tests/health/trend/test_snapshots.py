@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -188,3 +190,68 @@ def test_vouching_for_a_departure_while_learning_begins_the_baseline_again():
     assert warned(trend)[24]
     assert not warned(trend)[25:].any()
     assert letters(trend)[-1] == "."
+
+
+def every(seconds, series):
+    return replace(series, time=series.time[0] + np.arange(len(series.time)) * np.timedelta64(seconds, "s"))
+
+
+@pytest.mark.parametrize("memory", [0.9, 0.99])
+def test_wandering_sensors_seldom_warn_on_a_short_baseline(memory):
+    logs = [log(wandering(2000, 4, memory, seed) + 100) for seed in range(10)]
+    assert sum(warned(follow(each, 30)).any() for each in logs) <= 1
+
+
+def test_a_step_in_a_wandering_sensor_warns_until_it_is_undone():
+    values = wandering(900, 4, 0.99) + 100
+    values[600:700, 0] += 6
+    assert set(np.flatnonzero(warned(follow(log(values), 30)))) >= set(range(603, 700))
+    assert not warned(follow(log(values), 30))[np.r_[:600, 720:900]].any()
+
+
+@pytest.mark.parametrize("seconds", [10, 60, 600, 3600])
+def test_a_daily_cycle_is_learnt_and_hides_no_leak(seconds):
+    values = rows(5000)
+    values[:, 1] += 5 * np.cos(2 * np.pi * np.arange(5000) * seconds / 86400)
+    values[4900:] += LEAK
+    assert warned(follow(every(seconds, log(values)), 30)).tolist() == [False] * 4902 + [True] * 98
+
+
+def test_a_late_creep_is_not_learnt_beside_a_wandering_sensor():
+    values = rows(6000)
+    values[:, 1] += wandering(6000, 1, 0.99)[:, 0]
+    values[2000:, 2] -= np.linspace(0, 0.5, 4000)
+    trend = follow(log(values), 30)
+    assert warned(trend)[4500:].all()
+    assert first_symptom(trend).channel == "flow"
+
+
+@pytest.mark.parametrize(("leak", "last"), [(0, "."), (1, "A")])
+def test_a_warm_up_is_not_judged_but_the_warm_machine_is(leak, last):
+    cold = np.exp(-np.arange(300) / 20)[:, None] * [4, -20, 0, 100]
+    values = np.r_[rows(700), 0 * rows(50), rows(300, 1) + cold + leak * LEAK]
+    said = letters(follow(every(60, log(values)), 30))
+    assert set(said[750:780]) == {"-"}
+    assert set(said[700:]) <= {"-", ".", last, "w" * leak, "I" * leak}
+    assert said[-1] == last
+
+
+def test_faulty_rows_among_vouched_ones_are_judged_by_themselves():
+    faulty = np.random.default_rng(0).random(3000) < 0.15
+    faulty[:100] = False
+    trend = follow(marked(log(rows(3000) + faulty[:, None] * LEAK), vouched=~faulty), 30)
+    third = faulty & np.roll(faulty, 1) & np.roll(faulty, 2)
+    assert (trend.testimony.severity > 0).tolist() == faulty.tolist()
+    assert warned(trend)[third].all()
+    assert not warned(trend)[~np.roll(faulty, 1)].any()
+
+
+def test_like_rows_share_symptoms_that_still_follow_the_size():
+    values = rows(20_000)
+    values[1000:, 0] -= np.linspace(5, 20, 19_000)
+    symptoms = follow(log(values), 30).testimony.symptoms
+    assert len({id(each) for each in symptoms.values()}) < 300
+    for row in range(1100, 20_000, 500):
+        assert float(symptoms[row][0].text.split()[1]) == pytest.approx(
+            160 - values[row - 9 : row, 0].mean(), rel=0.2
+        )

@@ -136,3 +136,9 @@ def test_doubtful_readings_accuse_but_neither_clear_nor_teach():
     assert letters(trend)[15:20] == "-----"
     assert warned(trend)[22:].all()
     assert not trend.in_baseline[15:].any()
+
+
+def test_a_large_speed_up_is_told_from_damage_by_its_moved_tones():
+    faster = {"rpm": 1800, "gain": 1.5}
+    assert set(said(runs(20, rpm=1000) + runs(10, **faster))[9:]) == {"."}
+    assert said(runs(20, rpm=1000) + runs(3, **faster, **FAULT))[-1] in "IA"
