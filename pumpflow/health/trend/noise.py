@@ -40,12 +40,15 @@ def measure_noise(signals: Floats, creep: Floats, freedom: Floats, first_rows: i
     """Split each signal into noise and wander. The `creep` after the `first_rows` has been taken out of it."""
     variance, step = mean_square(signals), mean_square(np.diff(signals))
     # White noise seems to have a memory by chance, so one standard error is taken off.
-    memory = np.clip(1 - turnover(signals) - 1 / np.sqrt(freedom), 0, 1)
+    renewed = turnover(signals)
+    memory = np.clip(1 - renewed - 1 / np.sqrt(freedom), 0, 1)
     kurtosis = mean_square(signals**2) / np.maximum(variance**2, _TINY)
     tails = np.clip((kurtosis - 1) / 2, 1, 9) ** 0.25
     fast = (1 - memory**2) * (thresholds.DEVIATIONS * tails * (1 + thresholds.FEW_ROWS / freedom)) ** 2
     seen, most = _wander(signals, creep, memory, first_rows)
-    slide = _jump(moving_sum(np.nan_to_num(signals), _SHORT) / _SHORT, _MIDDLE, freedom / (2 * _SHORT))
+    slide = _jump(
+        moving_sum(np.where(signals == signals, signals, 0), _SHORT) / _SHORT, _MIDDLE, freedom / (2 * _SHORT)
+    )
     # A coarse signal (whose variance is below 1) or a smooth one has tiny steps. Twice those mean nothing.
     coarse = 2 * np.maximum(1 - variance, 0)
     arrays = (
@@ -53,7 +56,7 @@ def measure_noise(signals: Floats, creep: Floats, freedom: Floats, first_rows: i
         most * thresholds.WANDER_DEVIATIONS**2,
         (most - seen) * thresholds.WANDER_DEVIATIONS**2,
         _jump(signals, thresholds.OUTLIER_ROWS, freedom) + coarse,
-        np.where(turnover(signals) > thresholds.NOISY_TURNOVER, slide + coarse, np.inf),
+        np.where(renewed > thresholds.NOISY_TURNOVER, slide + coarse, np.inf),
         np.maximum(step + coarse, thresholds.LEAST_STEP),
         tails,
         freedom,
@@ -98,7 +101,7 @@ def _wander(signals: Floats, creep: Floats, memory: Floats, first_rows: int) -> 
     # Longer means that keep most of the variance show the same wander, and count a smooth one's turns better.
     same = np.triu(np.ones((len(counts),) * 2, bool))[..., None] & (2 * variances >= variances[:, None])
     turns = (same * turns).max(axis=1)
-    noisy = turnover(signals) > thresholds.NOISY_TURNOVER
+    noisy = steps[0] > 2 * thresholds.NOISY_TURNOVER * variances[0]
     sure = min(signals.shape[1] / thresholds.SETTLED_ROWS, 1) ** 2
     floor = np.maximum(thresholds.FEWEST_TURNS, noisy * sure * thresholds.FEWEST_NOISY_TURNS)
     fewest = np.maximum(turns**4 / (turns**3 + thresholds.ENOUGH_TURNS**3), floor)

@@ -13,7 +13,8 @@ from pumpflow.health.trend.sensors import Sensors, fit, without_sentinels
 from pumpflow.health.trend.series import Flags, Series
 
 _TEMPERATURE = re.compile(r"temp|therm|°|(?<![a-z])(deg_?[cf]|egt|t\d*)(?![a-z])", re.IGNORECASE)
-_REFIT_GROWTH = 1.2
+_REFIT_GROWTH = 1.6
+_UNSETTLED_REFIT_GROWTH = 1.2
 _REFIT_NOVEL_ROWS = 3
 
 
@@ -48,7 +49,7 @@ class SnapshotBaseline:
         self.sources = series.measures
         self.track_count = len(_Aspect) * len(self.sources)
         self._series, self._baseline_readings = series, baseline_readings
-        self._restarted, self._first_day = restarted, False
+        self._restarted, self._first_day, self._unsettled = restarted, False, False
         self._is_temperature = np.array([bool(_TEMPERATURE.search(name)) for name in self.sources], bool)
         self._sensors: Sensors | None = None
         self._rows = np.empty(0, np.intp)
@@ -120,25 +121,28 @@ class SnapshotBaseline:
 
     def learn(self, rows: Integers, novel: Flags) -> None:
         self._healthy_rows += len(rows)
-        full = self._full_size()
+        needed, full = self._baseline_readings, thresholds.BASELINE_GROWTH * self._baseline_readings
+        if self._unsettled:
+            full = max(full, thresholds.LONGEST_BASELINE)
         # Rows in a second state that was vouched for would blur the first, so the baseline then stops growing.
         room = 0 if self._vouched.any() else full - len(self._rows)
         wanted = novel | (np.arange(len(rows)) < room)
         wanted &= np.isfinite(self._series.conditions[rows]).all(axis=1)
+        if not wanted.any():
+            return
         self._rows = np.sort(np.concatenate([self._rows, rows[wanted]]))
-        self._novel_rows += int(novel[wanted].sum())
-        grown = len(self._rows) >= min(_REFIT_GROWTH * self._fitted_rows, full) > self._fitted_rows
-        due = grown or self._fitted_rows < self._baseline_readings or self._novel_rows >= _REFIT_NOVEL_ROWS
-        if due and len(self._rows) >= thresholds.FEWEST_ROWS:
-            values, conditions = self._read(self._rows)
-            day_rows = self._first_day_rows()
-            self._first_day = day_rows == len(self._rows)
-            hours = np.ptp(self._series.time[self._rows]) >= np.timedelta64(thresholds.FIRST_HOUR)
-            first_rows = max(self._baseline_readings, day_rows if hours else 0)
-            learning = len(self._rows) < self._baseline_readings
-            self._sensors = fit(values.astype(float), conditions, first_rows, learning)
-            self._fitted_rows, self._novel_rows = len(self._rows), 0
-            self._fresh_until = self._rows[-1] + (self._rows[-1] - self._rows[0]) // 3
+        founded = self._fitted_rows >= needed
+        self._novel_rows += int(novel[wanted].sum()) * founded
+        growth = _UNSETTLED_REFIT_GROWTH if self._unsettled and founded else _REFIT_GROWTH
+        grown = (
+            len(self._rows)
+            >= min(growth * self._fitted_rows, full if founded else needed)
+            > self._fitted_rows
+        )
+        if (grown or self._novel_rows >= _REFIT_NOVEL_ROWS or self._sensors is None) and len(
+            self._rows
+        ) >= thresholds.FEWEST_ROWS:
+            self._refit()
 
     def accept(self, rows: Integers, evidence: Evidence, before: Integers) -> None:
         if len(self._rows) >= self._baseline_readings:
@@ -179,20 +183,19 @@ class SnapshotBaseline:
             self._vouched[0, evidence.tracks] = np.minimum(low, size.min(axis=1, keepdims=True))
             self._vouched[1, evidence.tracks] = np.maximum(high, size.max(axis=1, keepdims=True))
 
-    def _first_day_rows(self) -> int:
-        """How many of the learnt rows lie in their first day. It is 0 if most rows have no time of their own."""
-        time = self._series.time[self._rows]
+    def _refit(self) -> None:
+        rows, time = self._rows, self._series.time[self._rows]
         day = time[: np.searchsorted(time, time[0] + np.timedelta64(thresholds.FIRST_DAY))]
-        return len(day) if 2 * np.count_nonzero(np.diff(day) >= np.timedelta64(1, "ms")) >= len(day) else 0
-
-    def _full_size(self) -> int:
-        """The number of rows at which the baseline stops growing, for all that it has seen so far."""
-        usual = thresholds.BASELINE_GROWTH * self._baseline_readings
-        if self._sensors is not None and (
-            self._first_day or self._sensors.noise.slow.max() > thresholds.SETTLED_WANDER**2
-        ):
-            return max(usual, thresholds.LONGEST_BASELINE)
-        return usual
+        # Rows that have no time of their own share their file's.
+        dated = 2 * np.count_nonzero(np.diff(day) >= np.timedelta64(1, "ms")) >= len(day)
+        daily = dated and time[-1] - time[0] >= np.timedelta64(thresholds.FIRST_HOUR)
+        first_rows = max(self._baseline_readings, len(day) if daily else 0)
+        values, conditions = self._read(rows)
+        self._sensors = fit(values.astype(float), conditions, first_rows, len(rows) < self._baseline_readings)
+        self._fitted_rows, self._novel_rows = len(rows), 0
+        self._fresh_until = rows[-1] + (rows[-1] - rows[0]) // 3
+        self._first_day = bool(dated) and len(day) == len(rows)
+        self._unsettled = self._first_day or self._sensors.noise.slow.max() > thresholds.SETTLED_WANDER**2
 
     def _least_shift(self) -> float:
         if self._fitted_rows < self._baseline_readings:
