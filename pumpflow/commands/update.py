@@ -4,16 +4,18 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from pumpflow.commands.terminal import printable, warn
-from pumpflow.errors import PumpflowError
+from pumpflow.errors import ClusterError, PumpflowError
 from pumpflow.pipeline.opening import open_store
 from pumpflow.pipeline.plan import Step, carry_out
 from pumpflow.pipeline.progress import read_judged
 from pumpflow.settings.project import Fleet, Project
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.notices import post
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -43,10 +45,19 @@ def update(
     with ExitStack() as stack:
         session = Session(fleets[0].project, stack)
         for fleet in fleets:
-            with session.attempt(fleet.name):
+            with attempt(fleet.name, session.failures):
                 session.update(store := open_store(fleet), units, since, until)
                 done.append(store)
     return done, bool(session.failures)
+
+
+@contextmanager
+def attempt(what: str, failures: set[str]) -> Iterator[None]:
+    try:
+        yield
+    except (PumpflowError, OSError) as error:
+        failures.add(what)
+        warn(f"error: {what}: {error}")
 
 
 @dataclass
@@ -54,11 +65,12 @@ class Session:
     project: Project
     stack: ExitStack
     failures: set[str] = field(default_factory=set)
+    outage: ClusterError | None = None
 
     def update(
         self, store: FleetStore, only: Sequence[str] | None, since: str | None, until: str | None
     ) -> None:
-        fleet = store.fleet
+        fleet, started = store.fleet, datetime.now(UTC)
         if since or until:
             from pumpflow.pipeline.ingest.tasks import Span
 
@@ -71,6 +83,11 @@ class Session:
         for error in [*filter(None, [survey.error]), *(judged.errors if judged else ())]:
             self.failures.add(fleet.name)
             warn(f"error: {fleet.name}: {error}")
+        if fleet.project.settings.notify:
+            from pumpflow.pipeline.notifications import notify
+
+            for failure in notify(store, lambda failure: failure.last < started):
+                warn(f"{fleet.name}: {failure}. The next run tries again")
 
     def _run(self, fleet: Fleet, span: dict[str, str | None], steps: Sequence[Step]) -> list[Step]:
         runner, failed = self.runner, []
@@ -79,18 +96,18 @@ class Session:
         for step in self.progress.track(steps, description=f"{fleet.name}: {DOING[steps[0].stage]}"):
             what = f"{fleet.name}/{step.unit}" if step.unit else fleet.name
             failed.append(step)
-            with self.attempt(what), self._task_bar(step.unit or ""):
-                runner.run(fleet, step.stage, step.unit, **(span if step.unit else {}))
+            if step.unit and self.outage:  # each unit would wait for the cluster in vain
+                self.failures.add(what)
+                post(FleetStore(fleet).failed, step.unit, f"its ingest failed: {self.outage}")
+                continue
+            with attempt(what, self.failures), self._task_bar(step.unit or ""):
+                try:
+                    runner.run(fleet, step.stage, step.unit, **(span if step.unit else {}))
+                except ClusterError as error:
+                    self.outage = error
+                    raise
                 failed.pop()
         return failed
-
-    @contextmanager
-    def attempt(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except (PumpflowError, OSError) as error:
-            self.failures.add(what)
-            warn(f"error: {what}: {error}")
 
     @cached_property
     def runner(self) -> "Runner":

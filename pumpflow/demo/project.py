@@ -70,6 +70,8 @@ class Demo:
     """A demo project, and what its unlabelled readings really are."""
 
     folder: Path
+    end: datetime
+    """When the units' histories end, in UTC."""
     truths: Mapping[tuple[str, str, str, int], str]
     """By fleet, unit, the file's name within the unit's folder, and row (0 for a waveform)."""
 
@@ -87,7 +89,7 @@ def write_demo(folder: Path, seed: int = 0) -> Demo:
     end = _end_of_histories(folder)
     pump_rng, engine_rng = np.random.default_rng(seed).spawn(2)
     truths: dict[tuple[str, str, str, int], str] = {}
-    _write(folder / FILE_NAME, f"{_HEADING}{end:%Y-%m-%d}.\n{_FLEETS}".encode())
+    write_missing(folder / FILE_NAME, f"{_HEADING}{end:%Y-%m-%d}.\n{_FLEETS}".encode())
 
     findings = ["unit,label,from,until"]
     for unit, history in _PUMP_HISTORIES.items():
@@ -95,13 +97,13 @@ def write_demo(folder: Path, seed: int = 0) -> Demo:
         for reading in readings:
             name, content = f"{reading.time:%Y-%m-%dT%H%M%S}.wav", io.BytesIO()
             wavfile.write(content, RATE_HZ, pump.record(reading.label, reading.severity, pump_rng))
-            _write(folder / PUMPS / unit / name, content.getvalue())
+            write_missing(folder / PUMPS / unit / name, content.getvalue())
             if not reading.labelled:
                 truths[PUMPS, unit, name, 0] = reading.label
         for label, spell in groupby(readings[:-_LATER_RECORDS], lambda reading: reading.label):
             times = [reading.time for reading in spell]
             findings.append(f"{unit},{label},{times[0] - _INTERVAL / 2},{times[-1] + _INTERVAL / 2}")
-    _write(folder / PUMPS / "labels.csv", "\n".join([*findings, ""]).encode())
+    write_missing(folder / PUMPS / "labels.csv", "\n".join([*findings, ""]).encode())
 
     name = "snapshots.csv"
     for unit, history in _ENGINE_HISTORIES.items():
@@ -111,8 +113,8 @@ def write_demo(folder: Path, seed: int = 0) -> Demo:
             lines.append(",".join([str(reading.time), *values, reading.label if reading.labelled else ""]))
             if not reading.labelled:
                 truths[ENGINES, unit, name, row] = reading.label
-        _write(folder / ENGINES / unit / name, "\n".join([*lines, ""]).encode())
-    return Demo(folder, truths)
+        write_missing(folder / ENGINES / unit / name, "\n".join([*lines, ""]).encode())
+    return Demo(folder, end, truths)
 
 
 def _end_of_histories(folder: Path) -> datetime:
@@ -136,8 +138,8 @@ def _readings(history: History, later: int, end: datetime) -> Iterator[_Reading]
             yield _Reading(end - left * _INTERVAL, label, severity, labelled=left >= later)
 
 
-def _write(path: Path, content: bytes) -> None:
-    # What a user has changed since the last demo stays as it is.
+def write_missing(path: Path, content: bytes) -> None:
+    """What a user has changed since the last demo stays as it is."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)

@@ -8,12 +8,12 @@ from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError
 from pumpflow.pipeline.specs import wanted_specs
 from pumpflow.settings.spec import Spec
-from pumpflow.store import models
-from pumpflow.store.files import read_note
+from pumpflow.store import alerts, models
 from pumpflow.store.fleet import FleetStore, UnitFiles
-from pumpflow.store.listing import EVENTS, Top, list_top, stamps_in
+from pumpflow.store.listing import EVENTS, Subfolders, Top, list_top, stamps_in
 from pumpflow.store.manifest import Summary
 from pumpflow.store.notices import notices
+from pumpflow.store.summaries import read_summaries
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,16 @@ class Survey:
     @cached_property
     def summaries(self) -> dict[str, Summary]:
         """Of the units that have been ingested."""
-        notes = {name: read_note(unit.manifest, Summary) for name, unit in self.stored.items()}
-        return {name: summary for name, summary in notes.items() if summary}
+        return read_summaries(self.store, self.stored, self._folders)
 
     @cached_property
     def stamps(self) -> dict[str, dict[str, str]]:
         """The stamps of each stored unit's derived files."""
-        return {name: stamps_in(unit.folder) for name, unit in self.stored.items()}
+        return {name: self._folders.stamps(name) for name in self.stored}
+
+    @cached_property
+    def _folders(self) -> Subfolders:
+        return Subfolders(self.store.unit_folders)
 
     @cached_property
     def units(self) -> list[str]:
@@ -77,10 +80,18 @@ class Survey:
 
     @cached_property
     def entered(self) -> str:
-        """Changes whenever labels.csv or events.csv does."""
-        return digest(
-            sorted((name, file.stamp) for name, file in self.top.entered.items()) if self.top else None
-        )
+        """Changes whenever labels.csv or events.csv does, or a person enters a finding, a label or an event."""
+        files = sorted((name, file.stamp) for name, file in self.top.entered.items()) if self.top else None
+        return digest(files, *self.lessons)
+
+    @cached_property
+    def entry_files(self) -> dict[str, str]:
+        return alerts.entry_files(self.store)
+
+    @property
+    def lessons(self) -> list[tuple[str, str]]:
+        """The files of the entries that bear on labels and events."""
+        return alerts.of_kinds(self.entry_files, "closed", "reopened", "labelled", "event", "withdrawn")
 
     @cached_property
     def inputs(self) -> str:
@@ -93,8 +104,9 @@ class Survey:
 
     @cached_property
     def life_inputs(self) -> str:
-        """The same for the model of remaining life, which needs events.csv."""
-        return self.inputs if self.top and EVENTS in self.top.entered else ""
+        """The same for the model of remaining life, which needs events."""
+        has_events = self.top and (EVENTS in self.top.entered or alerts.of_kinds(self.entry_files, "event"))
+        return self.inputs if has_events else ""
 
     @cached_property
     def judging_inputs(self) -> str:

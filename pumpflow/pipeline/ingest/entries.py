@@ -11,8 +11,8 @@ from pumpflow.readers.names import is_recording, time_in_name
 from pumpflow.readers.points import find_points
 from pumpflow.settings.reading import ReadOptions
 from pumpflow.settings.spec import Spec
-from pumpflow.store.listing import File
 from pumpflow.store.manifest import Entry, natural
+from pumpflow.store.stamps import File, writing_in
 
 COPY_GAP = timedelta(seconds=10)
 
@@ -44,34 +44,29 @@ def updated(file: File, content: Entry, previous: Entry | None, spec: Spec) -> E
     """The entry of a new or changed file. `content` is that of any file with the same hash."""
     if not content.sha256:
         return content._replace(file=file.name, stamp=content.stamp and file.stamp)
-    if (
-        previous
-        and previous.sha256 == content.sha256
-        and previous.time_source in ("file system", "last append")
-    ):
-        content = content._replace(
-            time=previous.time, time_source=previous.time_source
-        )  # it was only touched
+    same = previous if previous and previous.sha256 == content.sha256 else None
+    if same and not same.is_dated:
+        content = content._replace(time=same.time, time_source=same.time_source)  # it was only touched
     else:
         try:
             content = dated(content, file, spec.read_options)
         except RecordingError as error:
             return quarantined(file, error, spec.read_options)
-    same = previous and previous.sha256 == content.sha256
-    has_grown = previous and not same and not spec.traits.has_waveforms and 0 < previous.rows < content.rows
+    is_longer = previous and not spec.traits.has_waveforms and 0 < previous.rows < content.rows
     return content._replace(
         file=file.name,
         stamp=file.stamp,
-        time_source="last append" if has_grown and not content.is_dated else content.time_source,
-        arrived_s=previous.arrived_s if previous and same else arrival(file),
+        arrived_s=same.arrived_s if same else arrival(file),
         archived=False,
+        grown=bool(previous and (previous.grown or is_longer)),
     )
 
 
 def moved(old: Entry, new: Entry) -> bool:
     """Whether a file with an earlier one's content is that very file, and not a logger repeating itself."""
-    same_write = not old.archived and old.stamp.split(":")[:2] == new.stamp.split(":")[:2]
-    return old.file == new.file or old.time == new.time or same_write
+    # An object store dates a moved file anew, so there only its own name can tell.
+    was, now = (writing_in(entry.stamp) or entry.file.rpartition("/")[2] for entry in (old, new))
+    return old.file == new.file or old.time == new.time or (not old.archived and was == now)
 
 
 def arranged(entries: Sequence[Entry], patterns: Mapping[str, Sequence[str]]) -> list[Entry]:
@@ -80,8 +75,16 @@ def arranged(entries: Sequence[Entry], patterns: Mapping[str, Sequence[str]]) ->
         _mark_duplicates(_undo_copy_order(entries)), key=lambda e: (e.file, e.archived, e.sha256)
     )
     counted = [e for e in entries if e.status != "forgotten" and is_recording(e.file)]
-    found = find_points([(e.file, e.time if e.is_dated else None) for e in counted], patterns)
-    points = dict(zip((entry.file for entry in counted), found, strict=True))
+    files = [(entry.file, entry.time if entry.is_dated else None) for entry in counted]
+    # One long log in a folder of its own recurs in time just as a series of files does.
+    logs = [(e.file, e.time, e.last_time) for e in counted if e.time and e.last_time and e.last_time > e.time]
+    files += [
+        (file, first + (last - first) * tenth / 10)
+        for file, first, last in logs
+        if "/" in file
+        for tenth in range(1, 11)
+    ]
+    points = dict(zip((file for file, _ in files), find_points(files, patterns), strict=True))
     return [
         e if e.point == points.get(e.file, "") else e._replace(point=points.get(e.file, "")) for e in entries
     ]
@@ -92,7 +95,7 @@ def _undo_copy_order(entries: Sequence[Entry]) -> list[Entry]:
     undated = [
         (re.sub(r"\d+", "", entry.file), entry.time, place)
         for place, entry in enumerate(entries)
-        if entry.time and entry.sha256 and entry.time_source == "file system"
+        if entry.time and entry.sha256 and entry.time_source == "file system" and not entry.grown
     ]
     bursts: list[list[int]] = []
     last = None

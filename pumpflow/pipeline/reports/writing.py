@@ -12,7 +12,7 @@ from pumpflow import versions
 from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError, RecordingError
 from pumpflow.health.standing import Standing
-from pumpflow.pipeline.diagnose.diagnoses import Diagnosed
+from pumpflow.pipeline.diagnose.judging import Diagnosed
 from pumpflow.pipeline.progress import Made, is_judged, report_inputs
 from pumpflow.pipeline.reports.details import unit_detail
 from pumpflow.pipeline.reports.waveforms import Source, fetch_waveform
@@ -57,7 +57,7 @@ def write_health_report(store: FleetStore) -> list[Standing]:
 def _drawn(store: FleetStore, zone: ZoneInfo, name: str, points: int) -> Drawn | None:
     unit = store.unit(name)
     note = read_note(unit.diagnoses, Diagnosed)
-    if note is None:
+    if note is None or store.fleet.mistake:
         return None
     key = digest(note.inputs, zone.key, points, versions.REPORTS)
     if (kept := read_document(unit.drawn, Kept)) and kept.key == key:
