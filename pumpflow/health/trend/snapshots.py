@@ -1,5 +1,6 @@
 """The baseline of a sensor log."""
 
+import re
 from enum import IntEnum
 
 import numpy as np
@@ -11,7 +12,9 @@ from pumpflow.health.trend.evidence import Course, Evidence
 from pumpflow.health.trend.sensors import Sensors, fit, without_sentinels
 from pumpflow.health.trend.series import Flags, Series
 
-_REFIT_GROWTH = 1.2
+_TEMPERATURE = re.compile(r"temp|therm|°|(?<![a-z])(deg_?[cf]|egt|t\d*)(?![a-z])", re.IGNORECASE)
+_REFIT_GROWTH = 1.6
+_UNSETTLED_REFIT_GROWTH = 1.2
 _REFIT_NOVEL_ROWS = 3
 
 
@@ -42,13 +45,15 @@ class SnapshotBaseline:
     longest_wording = 1024
     longest_recovery = thresholds.RECOVERY_READINGS
 
-    def __init__(self, series: Series, baseline_readings: int) -> None:
+    def __init__(self, series: Series, restarted: Flags, baseline_readings: int) -> None:
         self.sources = series.measures
         self.track_count = len(_Aspect) * len(self.sources)
         self._series, self._baseline_readings = series, baseline_readings
+        self._restarted, self._first_day, self._unsettled = restarted, False, False
+        self._is_temperature = np.array([bool(_TEMPERATURE.search(name)) for name in self.sources], bool)
         self._sensors: Sensors | None = None
         self._rows = np.empty(0, np.intp)
-        self._healthy_rows = self._fitted_rows = self._novel_rows = 0
+        self._healthy_rows = self._fitted_rows = self._novel_rows = self._fresh_until = 0
         # The lowest and the highest size of each track that a person has vouched for.
         self._vouched = np.zeros((2, self.track_count, 1), np.float32)
 
@@ -63,9 +68,12 @@ class SnapshotBaseline:
         scatters = _Aspect.SCATTER * count + means
         lively = np.flatnonzero(sensors.lively & (self._vouched[1, _Aspect.STUCK * count :, 0] == 0))
 
-        shift = changes.shifts(
-            signals, leverage, noise, self._vouched[:, means] / units, self._least_shift(), past
-        )
+        least = np.full_like(units, self._least_shift())
+        if self._first_day:
+            least = np.maximum(
+                least, self._is_temperature[means % count, None] * (thresholds.FIRST_DAY_DEGREES / units)
+            )
+        shift = changes.shifts(signals, leverage, noise, self._vouched[:, means] / units, least, past)
         scatter, ratio = changes.scatters(
             shift.cleaned, np.isfinite(signals), noise, self._vouched[1, scatters], past
         )
@@ -76,18 +84,33 @@ class SnapshotBaseline:
         def suspects(readings: Integers) -> Integers:
             spread = scatter[:count, readings]
             spread[lively] = np.fmax(spread[lively], 2 * (stuck[:, readings] > 1))
-            own, stirring = (
-                np.maximum(score[:count, readings], spread) for score in (shift.score, shift.stirring)
-            )
-            return changes.suspects(own, stirring, shift.smooth[count:, readings], sensors.relations)
+            own = np.maximum(moved[:count, readings], spread)
+            error = np.sqrt(noise.fast * (1 / self.lately + leverage[readings]) + noise.slow - noise.unseen)
+            leaning = thresholds.DEVIATIONS * shift.smooth[:count, readings] / error[:count]
+            return changes.suspects(own, leaning, shift.smooth[count:, readings], sensors.relations)
 
-        score = np.concatenate([shift.score, scatter, stuck])
+        moved = shift.score
+        if rows[-1] > self._fresh_until:
+            # A sensor may wander on while nothing is learnt. That raises no new warning, but it clears none.
+            stale = (rows - self._rows[0]) / (self._fresh_until - self._rows[0])
+            unseen = noise.unseen / (noise.slow + noise.fast / self.lately + least**2)
+            moved = moved / np.sqrt(1 + unseen * (stale.clip(1, thresholds.STALEST) - 1).astype(np.float32))
+        if shift.jumped.any() and self._fitted_rows >= self._baseline_readings:
+            moved = np.where(shift.jumped, np.maximum(moved, 2), moved)
+        score = np.concatenate([moved, scatter, stuck])
+        unrest, single, warming = np.concatenate([shift.score, scatter, stuck]), shift.single, None
+        if self._restarted[rows].any():
+            # Cold oil moves pressures and currents too, so the whole row waits.
+            cold = (shift.size < 0) & (shift.score > thresholds.CALM_SCORE / 2) | (signals < 0) & (single > 1)
+            warming = self._restarted[rows] & cold[:count][self._is_temperature].any(axis=0)
+            score[:, warming] = unrest[:, warming] = single[:, warming] = np.nan
         unlearnt = noise.rows[:count, 0] < self._baseline_readings / 2
         return Evidence(
             tracks=np.concatenate([means, scatters, _Aspect.STUCK * count + lively]),
             score=score,
-            single=shift.single,
-            unrest=score,
+            single=single,
+            unrest=unrest,
+            warming=warming,
             size=np.concatenate([shift.size * units, ratio, stuck]),
             quiet=np.concatenate([shift.quiet, scatter < thresholds.CALM_SCORE / 2, stuck == 0]),
             grave=np.ones(len(rows), bool),
@@ -98,19 +121,28 @@ class SnapshotBaseline:
 
     def learn(self, rows: Integers, novel: Flags) -> None:
         self._healthy_rows += len(rows)
-        full = thresholds.BASELINE_GROWTH * self._baseline_readings
+        needed, full = self._baseline_readings, thresholds.BASELINE_GROWTH * self._baseline_readings
+        if self._unsettled:
+            full = max(full, thresholds.LONGEST_BASELINE)
         # Rows in a second state that was vouched for would blur the first, so the baseline then stops growing.
         room = 0 if self._vouched.any() else full - len(self._rows)
         wanted = novel | (np.arange(len(rows)) < room)
         wanted &= np.isfinite(self._series.conditions[rows]).all(axis=1)
+        if not wanted.any():
+            return
         self._rows = np.sort(np.concatenate([self._rows, rows[wanted]]))
-        self._novel_rows += int(novel[wanted].sum())
-        grown = len(self._rows) >= min(_REFIT_GROWTH * self._fitted_rows, full) > self._fitted_rows
-        due = grown or self._fitted_rows < self._baseline_readings or self._novel_rows >= _REFIT_NOVEL_ROWS
-        if due and len(self._rows) >= thresholds.FEWEST_ROWS:
-            values, conditions = self._read(self._rows)
-            self._sensors = fit(values.astype(float), conditions, self._baseline_readings)
-            self._fitted_rows, self._novel_rows = len(self._rows), 0
+        founded = self._fitted_rows >= needed
+        self._novel_rows += int(novel[wanted].sum()) * founded
+        growth = _UNSETTLED_REFIT_GROWTH if self._unsettled and founded else _REFIT_GROWTH
+        grown = (
+            len(self._rows)
+            >= min(growth * self._fitted_rows, full if founded else needed)
+            > self._fitted_rows
+        )
+        if (grown or self._novel_rows >= _REFIT_NOVEL_ROWS or self._sensors is None) and len(
+            self._rows
+        ) >= thresholds.FEWEST_ROWS:
+            self._refit()
 
     def accept(self, rows: Integers, evidence: Evidence, before: Integers) -> None:
         if len(self._rows) >= self._baseline_readings:
@@ -152,6 +184,20 @@ class SnapshotBaseline:
             low, high = self._vouched[:, evidence.tracks]
             self._vouched[0, evidence.tracks] = np.minimum(low, size.min(axis=1, keepdims=True))
             self._vouched[1, evidence.tracks] = np.maximum(high, size.max(axis=1, keepdims=True))
+
+    def _refit(self) -> None:
+        rows, time = self._rows, self._series.time[self._rows]
+        day = time[: np.searchsorted(time, time[0] + np.timedelta64(thresholds.FIRST_DAY))]
+        # Rows that have no time of their own share their file's.
+        dated = 2 * np.count_nonzero(np.diff(day) >= np.timedelta64(1, "ms")) >= len(day)
+        daily = dated and time[-1] - time[0] >= np.timedelta64(thresholds.FIRST_HOUR)
+        first_rows = max(self._baseline_readings, len(day) if daily else 0)
+        values, conditions = self._read(rows)
+        self._sensors = fit(values.astype(float), conditions, first_rows, len(rows) < self._baseline_readings)
+        self._fitted_rows, self._novel_rows = len(rows), 0
+        self._fresh_until = rows[-1] + (rows[-1] - rows[0]) // 3
+        self._first_day = bool(dated) and len(day) == len(rows)
+        self._unsettled = self._first_day or self._sensors.noise.slow.max() > thresholds.SETTLED_WANDER**2
 
     def _least_shift(self) -> float:
         if self._fitted_rows < self._baseline_readings:
