@@ -12,6 +12,7 @@ from pumpflow.errors import PumpflowError, RecordingError, cause_of
 from pumpflow.health.alone import judge_alone
 from pumpflow.health.opinions import Opinions
 from pumpflow.health.readings import Readings
+from pumpflow.health.sisters import Loudness
 from pumpflow.health.symptoms import Symptom
 from pumpflow.learn.ensemble.model import Model
 from pumpflow.pipeline.classifier import Classifier
@@ -26,8 +27,9 @@ from pumpflow.signal.features.extraction import extract
 from pumpflow.signal.machine.speed import split_speed
 from pumpflow.signal.measures import measure
 from pumpflow.store import models
-from pumpflow.store.files import GONE
+from pumpflow.store.files import GONE, read_note
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.health import Diagnosed
 from pumpflow.store.manifest import read_entries
 
 if TYPE_CHECKING:
@@ -154,7 +156,9 @@ class Diagnoser:
                 opinions.withhold(f"{self.version} was not promoted, so only its best match is given")
             elif not has_labels:
                 opinions.evidence[opinions.counts] += _NO_BASELINE
-        found = judge_alone(readings, baseline, opinions, self.card.recall if self.card else {}, fleet, unit)
+        sisters = self._sisters(unit) if baseline and fleet.traits.has_waveforms else ()
+        recall = self.card.recall if self.card else {}
+        found = judge_alone(readings, baseline, sisters, opinions, recall, fleet, unit)
         columns = (
             readings.row,
             found.verdict,
@@ -183,6 +187,10 @@ class Diagnoser:
         if len(set(own.point)) > 1:
             own = own.take(own.point == (point or point_of(name, read_entries(files.manifest), self.fleet)))
         return own or None
+
+    def _sisters(self, unit: str) -> tuple[Loudness, ...]:
+        note = read_note(self.store.unit(unit).diagnoses, Diagnosed)
+        return note.sisters if note else ()
 
     def _in_memory(self, data: Any, rate_hz: float | None) -> Recording:
         has_waveforms, layout = self.fleet.traits.has_waveforms, self.spec.layout if self.spec else None

@@ -52,13 +52,14 @@ def watch(readings: Readings, events: Sequence[Event], fleet: Fleet, unit: str) 
         for name, column in zip(trend.deviation_names, trend.deviations.T, strict=True):
             deviations[rows, names.index(name)] = column
     signatures, exceeded = on_their_own(readings, np.flatnonzero(readings.usable & ~stopped), fleet, unit)
+    accused = np.maximum(signatures.severity, exceeded.severity) >= Severity.INSPECT
     return Watched(
         trend=Testimony.spread([(rows, trend.testimony) for rows, trend in trends], count),
         signature=signatures,
         limit=exceeded,
-        in_baseline=in_baseline & (np.maximum(signatures.severity, exceeded.severity) < Severity.INSPECT),
+        in_baseline=in_baseline & ~accused,
         in_force=in_force,
-        departed=departed | (signatures.severity >= Severity.INSPECT),
+        departed=departed | accused,
         stopped=stopped,
         deviation_names=names,
         deviations=deviations,

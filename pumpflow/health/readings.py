@@ -113,7 +113,9 @@ def misdated(time: Times, arrived: Times, row: Integers) -> tuple[Times, Texts]:
 def screened(readings: Readings, events: Sequence[Event], has_waveforms: bool) -> Readings:
     """The readings, with what only a point's history shows: repeats, channels that died, and days of work."""
     problem, doubt, muted = readings.problem.copy(), readings.doubt.copy(), readings.muted.copy()
-    levels = [column for column, name in enumerate(readings.names) if name.endswith("__rms")]
+    levels = [
+        column for column, name in enumerate(readings.names) if name.endswith("__rms") or not has_waveforms
+    ]
     for point, rows in readings.points().items():
         work = [event for event in events_at(point, events) if event.event != "failure"]
         for start in as_times([event.time for event in work if event.whole_day]):
@@ -122,20 +124,28 @@ def screened(readings: Readings, events: Sequence[Event], has_waveforms: bool) -
         if has_waveforms:
             rows = rows[readings.usable[rows]]
             problem[rows[_repeated(readings.values[rows])]] = "repeats an earlier recording"
-            for part in np.split(
-                rows, np.searchsorted(readings.moment[rows], as_times([e.time for e in work]))
-            ):
-                known = ~np.isnan(readings.values[part][:, levels])
-                for row, column in np.argwhere(np.logical_or.accumulate(known) & ~known):
-                    channel = readings.names[levels[column]].removesuffix("__rms")
-                    doubt[part[row]] = (
-                        doubt[part[row]] or f"{channel} is gone; if that is meant, record a sensor change"
-                    )
         else:
             repeats, stuck = frozen(readings.values[rows])
             muted[rows] |= repeats
             problem[rows[stuck & readings.usable[rows]]] = FROZEN
+        for part in np.split(rows, np.searchsorted(readings.moment[rows], as_times([e.time for e in work]))):
+            known = ~np.isnan(readings.values[part][:, levels] if has_waveforms else readings.values[part])
+            gone = np.logical_or.accumulate(known) & ~known if has_waveforms else _mostly_gone(known)
+            for row in np.flatnonzero(gone.any(axis=1) & (doubt[part] == "")):
+                channel = readings.names[levels[gone[row].argmax()]].removesuffix("__rms")
+                doubt[part[row]] = f"{channel} is gone; if that is meant, record a sensor change"
     return replace(readings, problem=problem, doubt=doubt, muted=muted)
+
+
+def _mostly_gone(known: Flags) -> Flags:
+    """The sensors that have stopped reporting, in the rows where those are half of the first ones, or more."""
+    if known.all():
+        return ~known
+    rows, first = np.arange(len(known), dtype=np.int32)[:, None], known[: thresholds.GONE_ROWS].any(axis=0)
+    last = np.maximum.accumulate(known * rows)
+    usual_gap = last / np.maximum(known.cumsum(axis=0, dtype=np.int32), 1)
+    gone = first & (rows - last > thresholds.GONE_ROWS * np.maximum(usual_gap, 1))
+    return gone & (2 * gone.sum(axis=1, keepdims=True) >= first.sum())
 
 
 def _repeated(values: Floats) -> Flags:

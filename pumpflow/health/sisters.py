@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
-from pumpflow.arrays import Flags
+from pumpflow.arrays import Flags, Integers
 from pumpflow.health import thresholds
 from pumpflow.health.readings import Readings, as_times
 from pumpflow.health.symptoms import Severity, Symptom, Testimony
@@ -25,9 +26,9 @@ class Loudness(NamedTuple):
 
 
 def loudness(readings: Readings, running: Flags, unit: str) -> list[Loudness]:
-    found = []
+    found, places = [], _places(readings)
     for column, name in enumerate(readings.names):
-        for point, rows in readings.points().items() if name.endswith(_RMS) else ():
+        for point, rows in places.items() if name.endswith(_RMS) else ():
             rows = rows[running[rows] & (readings.values[rows, column] > 0)]
             rms, times = (
                 readings.values[rows, column].tolist(),
@@ -38,6 +39,14 @@ def loudness(readings: Readings, running: Flags, unit: str) -> list[Loudness]:
             )
             found += [Loudness(unit, point, name, first, max(rms))] if rms else []
     return found
+
+
+def _places(readings: Readings) -> dict[str, Integers]:
+    """Each point's readings. A unit's only point has no name, but its folder may be a sister's point."""
+    points = readings.points()
+    if list(points) == [""]:
+        points[readings.file[-1].rpartition("/")[0]] = points[""]
+    return points
 
 
 class Sisters:
@@ -62,10 +71,20 @@ class Sisters:
             if sister.unit != each.unit
         ]
 
+    def outdone_by(self, own: Loudness) -> bool:
+        """Whether a point was far louder than its sisters from the start, so that its baseline shows no health."""
+        others = self.of([own])
+        usual = [level for sister in others for _, level in sister.first]
+        least = min(level for _, level in own.first)
+        return len(others) >= thresholds.FEWEST_SISTERS and least > thresholds.LOUDER_THAN_SISTERS * median(
+            usual
+        )
+
 
 def testify(readings: Readings, running: Flags, sisters: Sequence[Loudness]) -> Testimony:
     """Each reading against the median of the sisters' first readings, as far as those had been taken by then."""
     times_as_loud, loudest = np.full(len(readings), np.nan), np.zeros(len(readings), np.intp)
+    places = _places(readings) if sisters else {}
     for point, name in dict.fromkeys((sister.point, sister.column) for sister in sisters):
         first = sorted(
             (time, level, sister.unit)
@@ -73,13 +92,18 @@ def testify(readings: Readings, running: Flags, sisters: Sequence[Loudness]) -> 
             if (sister.point, sister.column) == (point, name)
             for time, level in sister.first
         )
-        rows, column = np.flatnonzero(running & (readings.point == point)), readings.names.index(name)
+        if point not in places or name not in readings.names:
+            continue
+        rows, column = places[point][running[places[point]]], readings.names.index(name)
         rms = readings.values[rows, column]
         known = np.searchsorted(as_times([time for time, *_ in first]), readings.moment[rows], "right")
-        usual = np.full(len(rows), np.nan)
+        usual, accusing = np.full(len(rows), np.nan), np.inf
         for count in np.unique(known):
             if len({unit for *_, unit in first[:count]}) >= thresholds.FEWEST_SISTERS:
-                usual[known == count] = np.median([level for _, level, _ in first[:count]])
+                level = usual[known == count] = min(median(level for _, level, _ in first[:count]), accusing)
+                # Louder units that join the fleet later are no evidence of this one's health.
+                if np.median(rms[known == count]) > thresholds.LOUDER_THAN_SISTERS * level:
+                    accusing = level
         vouched = np.fmax.accumulate(np.where(readings.vouched[rows], rms, 0)) * thresholds.VOUCHED_MARGIN
         ratio = np.where(rms <= vouched, 1, rms / usual)
         loudest[rows[~(ratio <= times_as_loud[rows]) & ~np.isnan(ratio)]] = column

@@ -37,6 +37,8 @@ LATEST = 5
 BAD_READINGS: dict[Kind, int] = {"vibration": 2, "snapshot": 5}
 BAD_FILES = 2
 """A point has `no data` after this many unusable readings in a row, or this many unusable files."""
+GONE_ROWS = 30
+"""A snapshot's sensor is gone once it has missed this many of its usual turns."""
 
 # Clocks
 

@@ -21,14 +21,22 @@ def forget(
         raise PumpflowError(f"the fleet {store.fleet.name} has no unit {name!r}")
     unit, is_whole = store.unit(found), not (recordings or point or only_archived)
     with store.lock("unit", found):
-        entries = read_entries(unit.manifest) or [
-            entry for entry, _ in journal.read_journal(unit).archived.values()
-        ]
+        if not (entries := read_entries(unit.manifest)) and not unit.manifest.exists():
+            raise PumpflowError(f"the store does not list the recordings of {found}: do `pumpflow run` first")
         entries = [entry for entry in entries if entry.status in ("accepted", "duplicate")]
         files = Names({entry.file for entry in entries})
         if missing := [pattern for pattern in recordings if not files.matching(pattern)]:
             raise PumpflowError(f"{found} has no recording {missing[0]!r}")
         named = {file for pattern in recordings for file in files.matching(pattern)}
+        originals = {e.sha256: e.file for e in entries if e.status == "accepted" and e.file not in named}
+        if copy := next(
+            (e for e in entries if e.file in named and e.sha256 in originals and e.status == "duplicate"),
+            None,
+        ):
+            raise PumpflowError(
+                f"{copy.file} is a copy of {originals[copy.sha256]}, and is not counted. "
+                "Delete it, or name both to forget the recording"
+            )
         hashes = {
             entry.sha256
             for entry in entries

@@ -1,5 +1,6 @@
 """A unit's readings from the store: in order, each once, labelled, and screened for what cannot be trusted."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,7 +14,7 @@ from pumpflow.health.episodes import Places
 from pumpflow.health.readings import Readings, as_times, misdated, screened
 from pumpflow.health.summing_up import Rejected
 from pumpflow.pipeline.entered import Entered
-from pumpflow.readers.labels import Labelled, Line, label_readings
+from pumpflow.readers.labels import Labelled, label_readings
 from pumpflow.readers.names import ending, time_in_name
 from pumpflow.readers.points import find_points
 from pumpflow.readers.tabular.columns import listed
@@ -46,9 +47,19 @@ def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
         np.isnat(measures.time[rows]), as_times([entry.time for entry in files])[source], measures.time[rows]
     )
 
-    grown, dated = np.array([(entry.grown, entry.is_dated) for entry in files], bool).reshape(-1, 2)[source].T
-    lines = entered.labels.get(unit.name, ())
-    labelled = _label(lines, names, time, measures.label[rows], grown, dated, unit.name)
+    uses = Counter(entry.file for entry in files)
+    traits = [(e.grown, e.is_dated, e.archived, uses[e.file] > 1) for e in files]
+    grown, dated, archived, reused = np.array(traits, bool).reshape(-1, 4)[source].T
+    # A log that comes back after a while corrects what was archived of it, just as if it had been overwritten.
+    current = np.ones(len(rows), bool)
+    for name in {entry.file for entry in files if not entry.archived and uses[entry.file] > 1}:
+        same = (names == name) & dated
+        current[same & archived] = ~np.isin(time[same & archived], time[same & ~archived])
+    if not current.all():
+        rows, source, names, time, grown, dated, reused = (
+            column[current] for column in (rows, source, names, time, grown, dated, reused)
+        )
+    labelled = _label(entered, unit.name, names, time, measures.label[rows], grown | reused, grown & ~dated)
     problems = labelled.problems
     first, torn = _first_copies(measures.identity[rows], labelled.label, labelled.vouched)
     if len(torn):
@@ -85,19 +96,22 @@ def load_readings(unit: UnitFiles, fleet: Fleet, entered: Entered) -> Loaded:
 
 
 def _label(
-    lines: Sequence[Line], files: Texts, time: Times, own: Texts, grown: Flags, dated: Flags, unit: str
+    entered: Entered, unit: str, files: Texts, time: Times, own: Texts, rewritten: Flags, timeless: Flags
 ) -> Labelled:
-    """Nobody can vouch for readings to come, be it by a far date or by naming a log that grows."""
-    soon = datetime.now(UTC) + 2 * thresholds.CLOCK_AHEAD
-    lines = [replace(x, until=None) if x.label == NORMAL and x.until and x.until > soon else x for x in lines]
+    """Nobody can vouch for readings to come, be it by a far date or by naming a file that is written to again."""
+    soon, lines = datetime.now(UTC) + 2 * thresholds.CLOCK_AHEAD, entered.labels.get(unit, ())
+    lines = tuple(
+        replace(x, until=None) if x.label == NORMAL and x.until and x.until > soon else x for x in lines
+    )
     # An interval would give every row of an undated log the label of its newest.
-    time = np.where(grown & ~dated, np.datetime64("NaT"), time)
-    labelled = label_readings(lines, files, time, own)
-    if lines and grown.any():
+    time = np.where(timeless, np.datetime64("NaT"), time)
+    overhauls = [event.time for event in entered.events.get(unit, ()) if event.event == "overhaul"]
+    labelled = label_readings(lines, files, time, own, overhauls)
+    if lines and rewritten.any():
         ended = [line for line in lines if line.until]
-        labelled.vouched[grown] &= label_readings(ended, files, time, own).vouched[grown]
-    if (grown & ~dated).any() and any(line.since or line.until for line in lines):
-        logs = listed([f"{unit}/{name}" for name in dict.fromkeys(files[grown & ~dated])])
+        labelled.vouched[rewritten] &= label_readings(ended, files, time, own).vouched[rewritten]
+    if timeless.any() and any(line.since or line.until for line in lines):
+        logs = listed([f"{unit}/{name}" for name in dict.fromkeys(files[timeless])])
         labelled.problems.append(f"intervals do not apply to logs that grow and have no time column: {logs}")
     return labelled
 

@@ -74,12 +74,17 @@ class Labelled:
 
 
 def label_readings(
-    lines: Sequence[Line], files: Texts, times: NDArray[np.datetime64], own: Texts
+    lines: Sequence[Line],
+    files: Texts,
+    times: NDArray[np.datetime64],
+    own: Texts,
+    overhauls: Sequence[datetime] = (),
 ) -> Labelled:
     """Label one unit's readings, given each one's file, UTC time and label from the file itself.
 
     A line is open-ended unless it has `until` or names one recording. An open-ended `normal` yields to
-    every other label, and an open-ended fault ends where a later line of another label begins.
+    every other label, and an open-ended fault ends where a later line of another label begins. If it has
+    a start, it also ends at the next overhaul.
     """
     label = np.array(own, dtype=object)
     vouched = label == NORMAL
@@ -90,7 +95,7 @@ def label_readings(
     contradicted = np.zeros(len(label), bool)
     problems, fallbacks = {}, []
     for line in lines:
-        rows = readings.covered(line)
+        rows = readings.covered(line, overhauls)
         if not len(rows):
             problems[line.number] = readings.why_none(line)
         if line.label == NORMAL and readings.is_open(line):
@@ -133,7 +138,7 @@ class _Readings:
     def is_open(self, line: Line) -> bool:
         return line.until is None and not (line.recording and self.names.one(line.recording))
 
-    def covered(self, line: Line) -> NDArray[np.intp]:
+    def covered(self, line: Line, overhauls: Sequence[datetime]) -> NDArray[np.intp]:
         since, until = _bounds(line)
         partial, timed = [], bool(line.since or line.until)
         for later in self.dated if line.label != NORMAL and self.is_open(line) else ():
@@ -143,6 +148,8 @@ class _Readings:
                 until, timed = _bounds(later)[0] - 1, True
                 break
             partial.append(later)
+        if line.since and line.label != NORMAL and self.is_open(line):
+            until = min([until, *(_microseconds(time) - 1 for time in overhauls if time > line.since)])
         rows, moments = self.rows[line.recording], self.times[line.recording]
         if timed:
             rows = rows[moments.searchsorted(since) : moments.searchsorted(until, "right")]
@@ -163,11 +170,13 @@ def _unmatched(line: Line) -> str:
 
 def _bounds(line: Line) -> tuple[int, int]:
     """A line's first and last microsecond."""
-    since, until = (
-        default if moment is None else int(np.datetime64(moment.replace(tzinfo=None), "us").astype(np.int64))
-        for moment, default in ((line.since, _EARLIEST), (line.until, _LATEST))
-    )
-    return since, until
+    return _microseconds(line.since) if line.since else _EARLIEST, _microseconds(
+        line.until
+    ) if line.until else _LATEST
+
+
+def _microseconds(moment: datetime) -> int:
+    return int(np.datetime64(moment.replace(tzinfo=None), "us").astype(np.int64))
 
 
 def read_labels(path: Path, options: ReadOptions) -> Labels:

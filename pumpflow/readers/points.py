@@ -161,6 +161,7 @@ def _points(all_series: list[_Series]) -> list[list[_Series]]:
     if not recurring:
         return [[series] for series in all_series] if _is_first_round(all_series) else [all_series]
     strays = {series for series in all_series if not series.recurs and _is_stray(series, recurring)}
+    strays |= {series for series in recurring if _is_retaken(series, recurring)}
     points: list[list[_Series]] = []
     for series in all_series:
         if series in strays:
@@ -195,6 +196,17 @@ def _is_stray(series: _Series, recurring: list[_Series]) -> bool:
     (folder, *_) = series.folders
     others = {other for point in recurring for other in point.folders if other}
     return folder in others or not folder or _parent(folder) not in map(_parent, others)
+
+
+def _is_retaken(series: _Series, recurring: list[_Series]) -> bool:
+    """Whether two files only add a word to the name of a point that has gone on without them."""
+    return len(series.times) == 2 and any(
+        other.tokens < series.tokens
+        and other.folders & series.folders
+        and other.beside(series)
+        and other.readings_after(series) >= _SETTLED
+        for other in recurring
+    )
 
 
 def _parent(folder: str) -> str:

@@ -27,6 +27,7 @@ from pumpflow.signal.windows import cut
 
 VELOCITY = "velocity_mm_s"
 WAVEFORM_MEASURES = (*levels.NAMES, VELOCITY)
+_SHORTEST_S = 0.5
 
 
 def measure(
@@ -92,11 +93,13 @@ def _waveform(empty: Measures, recording: Recording, spec: Spec, machine: Machin
     vibration, layout = own_layout(split_speed(recording, machine)[0], spec.layout)
     units = dict(zip(layout.channels, layout.measured_in, strict=True))
     rows, stretches, troubles = [], [], []
+    # A window that is too long for the recording concerns only the model.
+    window_s = min(spec.window_s, max(vibration.values.shape[1] / (layout.rate_hz or 1), _SHORTEST_S))
     for place, channel in enumerate(vibration.channels):
         alone = Layout(channels=(channel,), measured_in=(units[channel],), rate_hz=layout.rate_hz)
-        found, problems = _levels(vibration.channel(place), alone, spec.window_s)
+        found, problems = _levels(vibration.channel(place), alone, window_s)
         rows.append(found)
-        stretches.append(_longest_stretch(problems, spec.window_s * (layout.rate_hz or 0)))
+        stretches.append(_longest_stretch(problems, window_s * (layout.rate_hz or 0)))
         # A dead channel that the fleet does not use may be an input with nothing plugged in.
         if trouble := _trouble(problems):
             troubles.append((channel not in spec.layout.channels and np.isnan(found[0]), trouble))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -57,6 +58,9 @@ class Rows:
         values = np.full((len(self), len(names)), np.nan, self.values.dtype)
         values[:, known] = self.values[:, [place[names[column]] for column in known]]
         return replace(self, names=names, values=values)
+
+    def without_empty_columns(self) -> Self:
+        return self.with_names(tuple(compress(self.names, ~np.isnan(self.values).all(axis=0))))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

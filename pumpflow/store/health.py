@@ -15,8 +15,10 @@ from pumpflow.health.history import History
 from pumpflow.health.judge import LEVELS, Level
 from pumpflow.health.opinions import Opinions
 from pumpflow.health.readings import Readings
+from pumpflow.health.sisters import Loudness
+from pumpflow.health.standing import Standing
 from pumpflow.health.symptoms import Symptom, Testimony
-from pumpflow.store.files import read_table
+from pumpflow.store.files import Document, read_table
 from pumpflow.store.fleet import UnitFiles
 from pumpflow.store.manifest import TIME
 from pumpflow.store.tables import names_of, to_numpy, with_values
@@ -64,6 +66,17 @@ DIAGNOSES = pa.schema(
     ]
 )
 """`symptoms` is JSON. The last four keep the model's own answer, so that it is asked only once."""
+
+
+class Diagnosed(Document):
+    """The note of a unit's diagnoses."""
+
+    inputs: str
+    opinions: str
+    """A digest of the model and of the features that it was shown. While that holds, so do its stored answers."""
+    standing: Standing
+    sisters: tuple[Loudness, ...] = ()
+    """Those that the unit was compared with."""
 
 
 def baselines_table(readings: Readings, watched: Watched) -> pa.Table:

@@ -35,6 +35,8 @@ class Change(Document):
     """The hashes of recordings that are to count no longer."""
     unit_forgotten: bool = False
     who: str = ""
+    grown: tuple[str, ...] = ()
+    """The logs that were seen to grow for the first time."""
     renamed_from: tuple[str, ...] = ()
     renamed_to: str = ""
     """If this is set, what came before now belongs to that unit."""
@@ -49,6 +51,8 @@ class Journal:
     forgotten: set[str] = field(default_factory=set)
     former_names: tuple[str, ...] = ()
     dropped: bool = False
+    renamed_to: str = ""
+    grown: set[str] = field(default_factory=set)
 
 
 def journal_digest(listed: Sequence[str]) -> str:
@@ -63,13 +67,14 @@ def read_journal(unit: UnitFiles) -> Journal:
         change = read_document(unit.journal / name, Change, precious=True)
         assert change
         if change.renamed_to:
-            journal = Journal(dropped=True)
+            journal = Journal(dropped=True, renamed_to=change.renamed_to)
         if change.archived:
             folder = unit.journal / name.removesuffix(".json")
             with irreplaceable():
                 entries = entries_of(read_table(folder / unit.manifest.name))
             journal.archived |= {entry.sha256: (entry, folder) for entry in entries}
         journal.forgotten.update(change.forgotten)
+        journal.grown.update(change.grown)
         journal.former_names += change.renamed_from
         journal.dropped = (journal.dropped and not change.archived) or change.unit_forgotten
     return journal

@@ -104,6 +104,8 @@ class Summary(Document):
     rows: int
     set_aside: int
     imf_files: int = 0
+    unread: int = 0
+    """The files that a backfill with an end has left for later."""
     former_names: tuple[str, ...] = ()
     forgets: bool = False
     """Whether any recording was ever forgotten."""
@@ -129,7 +131,7 @@ def summarise(entries: Sequence[Entry], inputs: Inputs, **more: object) -> Summa
     return Summary(
         inputs=inputs,
         listing=listing_digest([entry for entry in entries if not entry.archived]),
-        content=digest(content, inputs.settings),
+        content=digest(content, inputs.settings, more.get("unread")),
         recordings=len(accepted),
         archived=sum(entry.archived for entry in accepted),
         quarantined=sum(entry.status == "quarantined" for entry in entries),

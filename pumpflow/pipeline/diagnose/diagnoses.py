@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pumpflow.errors import PumpflowError
 from pumpflow.health.standing import Standing
 from pumpflow.pipeline.diagnose.baselines import Baselined, Updated, alone
-from pumpflow.pipeline.diagnose.judging import Diagnosed, Judging
+from pumpflow.pipeline.diagnose.judging import Judging
 from pumpflow.pipeline.progress import Judged, judged_products
 from pumpflow.pipeline.survey import Survey
 from pumpflow.store import statements
@@ -16,6 +16,7 @@ from pumpflow.store.files import (
     write_table,
 )
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.health import Diagnosed
 
 
 def update_diagnoses(store: FleetStore) -> Updated:

@@ -14,7 +14,7 @@ from pumpflow.health.opinions import Opinions
 from pumpflow.health.outlook import outlook
 from pumpflow.health.readings import Readings
 from pumpflow.health.sisters import Loudness, Sisters
-from pumpflow.health.standing import Quarantined, Standing
+from pumpflow.health.standing import Quarantined
 from pumpflow.health.summing_up import sum_up
 from pumpflow.learn.life.model import LifeModel
 from pumpflow.pipeline.classifier import Classifier, stored_features
@@ -26,22 +26,12 @@ from pumpflow.pipeline.retrain.life import read_life_model
 from pumpflow.pipeline.survey import Survey
 from pumpflow.store.files import (
     GONE,
-    Document,
     read_note,
     read_table,
 )
 from pumpflow.store.fleet import UnitFiles
-from pumpflow.store.health import diagnoses_table, opinions_of, watched_of
+from pumpflow.store.health import Diagnosed, diagnoses_table, opinions_of, watched_of
 from pumpflow.store.listing import stamps_in
-
-
-class Diagnosed(Document):
-    """The note of a unit's diagnoses."""
-
-    inputs: str
-    opinions: str
-    """A digest of the model and of the features that it was shown. While that holds, so do its stored answers."""
-    standing: Standing
 
 
 @dataclass(frozen=True)
@@ -171,8 +161,15 @@ class Judging:
             ),
         }
         found = sum_up(history, rejected_files(entries), events, fleet, unit.name)
+        if summary.unread:
+            found = found.without_data(f"a backfill has left {summary.unread:,} of its files unread")
         found = found.changed(
             **files | outlook(history.readings, watched, events, self.life, fleet, unit.name)
         )
-        note = Diagnosed(inputs=self.inputs(unit.name), opinions=self.opinions_key(unit.name), standing=found)
+        note = Diagnosed(
+            inputs=self.inputs(unit.name),
+            opinions=self.opinions_key(unit.name),
+            standing=found,
+            sisters=tuple(self.sisters(unit.name)),
+        )
         return diagnoses_table(unit.name, history), note

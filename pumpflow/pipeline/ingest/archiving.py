@@ -2,41 +2,24 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pumpflow.arrays import Flags
-from pumpflow.health import thresholds
-from pumpflow.health.readings import as_times
-from pumpflow.signal.rows import Features, Measures, Rows, hash_rows
+from pumpflow.errors import RecordingError
+from pumpflow.readers.tabular.columns import choose, matches
+from pumpflow.settings.spec import Spec
+from pumpflow.signal.layout import positions
+from pumpflow.signal.measures import split_name
+from pumpflow.signal.rows import Features, Measures, Rows
 from pumpflow.store import journal, tables
 from pumpflow.store.files import GONE, names_in, read_table, write_table
 from pumpflow.store.fleet import UnitFiles
 from pumpflow.store.journal import Journal, irreplaceable
 from pumpflow.store.manifest import Entry, write_entries
 from pumpflow.store.tables import R
-
-
-def outlasting(old: Measures, was: Entry, new: Measures, now: Entry) -> Flags:
-    """Which rows of a file's old content still count, now that the file has been overwritten.
-
-    New content corrects the old for the time that it covers. The rest is history, as when a logger always
-    writes to the same name, or an export holds only the latest week.
-    """
-    old_time, new_time = _times(old, was), _times(new, now)
-    again = np.isin(hash_rows(old.values), hash_rows(new.with_names(old.names).values))
-    if not was.is_dated and again.any():  # an undated log has grown, or was edited
-        return np.zeros(len(old), bool)
-    outside = (old_time < new_time.min()) | (old_time > new_time.max())
-    arrived = np.datetime64(round(was.arrived_s), "s") + np.timedelta64(thresholds.CLOCK_AHEAD)
-    return outside & ~again & (old_time <= arrived)
-
-
-def _times(rows: Measures, entry: Entry) -> np.ndarray:
-    return np.where(np.isnat(rows.time), as_times([entry.time]), rows.time)
 
 
 def archive(
@@ -73,6 +56,25 @@ def restored(record: Journal, table: str, kind: type[R], hashes: Collection[str]
         # Features exist only for the settings of their day, but there are always measures.
         with irreplaceable(), suppress(*([FileNotFoundError] if kind is Features else [])):
             yield from (rows.of(wanted) for rows in tables.stream_rows(folder / table, kind))
+
+
+def named_as_today(rows: Measures, spec: Spec) -> Measures:
+    """Archived rows with the channels that today's settings would read from their files, under today's names."""
+    options, rows = spec.read_options, rows.without_empty_columns()
+    owners = {name: split_name(name, spec.traits.has_waveforms)[0] for name in rows.names}
+    channels = [
+        channel
+        for channel in dict.fromkeys(filter(None, owners.values()))
+        if not any(matches(channel, pattern) for pattern in options.ignore)
+    ]
+    today = dict(zip(channels, channels, strict=True))
+    with suppress(RecordingError):
+        today = {channels[place]: name for place, name in choose(channels, options).items()}
+    found, then = positions(list(today.values()), spec.layout.channels), list(today)
+    today |= {then[at]: name for at, name in zip(found, spec.layout.channels, strict=True) if at is not None}
+    today[""] = ""
+    names = {name: name.replace(own, today[own], 1) for name, own in owners.items() if own in today}
+    return replace(rows.with_names(tuple(names)), names=tuple(names.values()))
 
 
 def archived_diagnoses(unit: UnitFiles) -> list[pa.Table]:

@@ -1,7 +1,7 @@
 """The last step of an ingest: archive what has gone, rewrite the unit's tables, and then its manifest."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from pumpflow.pipeline.ingest import archiving
 from pumpflow.pipeline.ingest.changes import inputs_of
 from pumpflow.pipeline.ingest.drafting import journal_if_needed, recent
+from pumpflow.pipeline.ingest.overwriting import overwritten
 from pumpflow.pipeline.ingest.tasks import MEASURES
 from pumpflow.settings.project import Fleet
 from pumpflow.settings.spec import Spec
@@ -17,7 +18,7 @@ from pumpflow.signal.rows import Features, Measures
 from pumpflow.store import tables
 from pumpflow.store.files import names_in, read_note, remove, sweep
 from pumpflow.store.fleet import UnitFiles
-from pumpflow.store.journal import Journal
+from pumpflow.store.journal import Journal, append
 from pumpflow.store.manifest import Entry, Summary, read_entries, summarise, write_entries
 
 LOST = "its file is gone, and the store had lost its measures before they could be archived"
@@ -44,7 +45,7 @@ class Committing:
             if name.startswith("features-") and name not in inputs.tables:
                 remove(unit.folder / name)
 
-        more = self.draft.model_dump(include={"former_names", "forgets"})
+        more = self.draft.model_dump(include={"former_names", "forgets", "unread"})
         dropped = self.draft.dropped and not listed
         summary = summarise(entries, inputs, imf_files=self._prune_imfs(entries), dropped=dropped, **more)
         write_entries(unit.manifest, entries, summary)
@@ -54,7 +55,11 @@ class Committing:
 
     @cached_property
     def _journal(self) -> Journal | None:
-        return journal_if_needed(self.unit, read_note(self.unit.manifest, Summary), self.draft.inputs)
+        return journal_if_needed(self.unit, self._before, self.draft.inputs)
+
+    @cached_property
+    def _before(self) -> Summary | None:
+        return read_note(self.unit.manifest, Summary)
 
     def _packs(self, table: str) -> list[str]:
         return [pack for pack in dict.fromkeys(self.draft.packs) if pack.endswith(f".{table}")]
@@ -67,36 +72,48 @@ class Committing:
             tables.read_rows(unit.measures, Measures) if unit.measures.exists() else tables.no_rows(Measures)
         )
         listed = {entry.sha256 for entry in entries if entry.status == "accepted"}
-        parts = [old.of(listed - archiving.hashes_in(new)), *(rows.of(listed) for rows in new)]
+        leaving, stays = set(self.draft.leaving), listed - archiving.hashes_in(new)
+        if journal and (not self._before or self._before.inputs.settings != self.draft.inputs.settings):
+            stays -= ({e.sha256 for e in entries if e.archived} & journal.archived.keys()) - leaving
+        parts = [old.of(stays), *(rows.of(listed) for rows in new)]
         if journal:
-            lacking = listed - archiving.hashes_in(parts)
-            parts += archiving.restored(journal, unit.measures.name, Measures, lacking)
+            restored = archiving.restored(
+                journal, unit.measures.name, Measures, listed - archiving.hashes_in(parts)
+            )
+            parts += [archiving.named_as_today(rows, self.specs[0]) for rows in restored]
         measures = Measures.join([rows for rows in parts if len(rows)] or parts[:1])
 
-        kept, leaving = np.ones(len(measures), bool), set(self.draft.leaving)
-        stored, superseded = archiving.hashes_in([measures]), set()
-        successors = {entry.file: entry for entry in entries if not entry.archived and entry.sha256 in stored}
-        for entry in (e for e in entries if e.archived and e.sha256 in leaving and e.file in successors):
-            now, rows = successors[entry.file], measures.among({entry.sha256})
-            kept[rows] = archiving.outlasting(measures.take(rows), entry, measures.of({now.sha256}), now)
-            superseded |= set() if kept[rows].any() else {entry.sha256}
-        if not kept.all():
-            measures = measures.take(kept)
-        entries = [entry for entry in entries if not (entry.archived and entry.sha256 in superseded)]
+        stored = archiving.hashes_in([measures])
+        measures, entries = self._corrected(measures, entries, stored)
         if gone := [entry for entry in entries if entry.archived and entry.sha256 in leaving & stored]:
             archiving.archive(unit, unit, gone, measures.of({entry.sha256 for entry in gone}))
-
-        known = np.any(
-            ~np.isnan(measures.values), axis=0
-        )  # a column that only a forgotten file had goes with it
-        names = tuple(name for name, is_known in zip(measures.names, known, strict=True) if is_known)
-        tables.write_whole(unit.measures, measures.with_names(names))
+        # A column that only a forgotten file had goes with it.
+        tables.write_whole(unit.measures, measures.without_empty_columns())
         return [
             entry._replace(status="quarantined", reason=LOST, sha256="", stamp=entry.stamp * entry.archived)
             if entry.status == "accepted" and entry.sha256 not in stored
             else entry
             for entry in entries
         ]
+
+    def _corrected(
+        self, measures: Measures, entries: list[Entry], stored: set[str]
+    ) -> tuple[Measures, list[Entry]]:
+        """Without the rows, and the whole recordings, that a file's new content has taken the place of."""
+        successors = {entry.file: entry for entry in entries if not entry.archived and entry.sha256 in stored}
+        leaving = stored.intersection(self.draft.leaving)
+        kept, time, superseded, grown = np.ones(len(measures), bool), measures.time.copy(), set(), []
+        for was in (e for e in entries if e.archived and e.sha256 in leaving and e.file in successors):
+            now = successors[was.file]
+            old, new = measures.among({was.sha256}), measures.among({now.sha256})
+            kept[old], time[old], time[new] = overwritten(measures.take(old), was, measures.take(new), now)
+            superseded |= set() if kept[old].any() else {was.sha256}
+            grown += [now.file] * (now.grown and not was.grown)
+        if grown:
+            append(self.unit, grown=tuple(grown))
+        measures = replace(measures, time=time)
+        entries = [entry for entry in entries if not (entry.archived and entry.sha256 in superseded)]
+        return measures if kept.all() else measures.take(kept), entries
 
     def _features(self, spec: Spec, listed: set[str], journal: Journal | None) -> Iterator[Features]:
         """The new rows, the stored ones that still count, and those that only the record has."""

@@ -64,14 +64,14 @@ class Drafting:
         summary, inputs = read_note(self.unit.manifest, Summary), inputs_of(self.unit, self.fleet, self.specs)
         journal = journal_if_needed(self.unit, summary, inputs)
         before = self._known(journal)
-        if (
-            summary and summary.inputs.settings != inputs.settings
-        ):  # the new settings may be able to read them
+        if summary and summary.inputs.settings != inputs.settings:  # they may be readable now
             before = [entry for entry in before if entry.status != "quarantined"]
         kept, fresh, _ = compare(self.files, before, self.fleet, settle_s)
         if only_known:
             kept, fresh = [entry for entry in before if not entry.archived], []
         present, packs = self._take(before, kept, fresh, span, journal.forgotten if journal else set())
+        if journal and journal.grown:
+            present = [e._replace(grown=True) if e.file in journal.grown else e for e in present]
 
         holders: dict[str, list[Entry]] = {}
         for entry in present:
@@ -86,9 +86,7 @@ class Drafting:
             [*present, *(old._replace(archived=True) for old in absent)], self.fleet.settings.points
         )
         if any(not entry.stamp for entry in present):
-            list_top(
-                self.fleet
-            )  # it is no fault of the files that they cannot be opened, if the folder has gone
+            list_top(self.fleet)  # if the whole folder has gone, that is no fault of the files
         if journal:
             more = {
                 "former_names": journal.former_names,
@@ -97,6 +95,7 @@ class Drafting:
             }
         else:
             more = summary.model_dump(include={"former_names", "forgets", "dropped"}) if summary else {}
+        more["unread"] = len(self.files) - len(present) if span.until else 0
         write_entries(
             self.unit.draft, entries, summarise(entries, inputs, packs=packs, leaving=leaving, **more)
         )

@@ -7,12 +7,13 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from pumpflow.errors import RecordingError, cause_of
+from pumpflow.health.thresholds import CLOCK_RESET
 from pumpflow.readers.names import is_recording, time_in_name
 from pumpflow.readers.points import find_points
 from pumpflow.settings.reading import ReadOptions
 from pumpflow.settings.spec import Spec
 from pumpflow.store.manifest import Entry, natural
-from pumpflow.store.stamps import File, writing_in
+from pumpflow.store.stamps import BROKEN_LINK, File, writing_in
 
 COPY_GAP = timedelta(seconds=10)
 
@@ -21,14 +22,19 @@ def quarantined(file: File, error: Exception, options: ReadOptions) -> Entry:
     entry = Entry(file.name, file.stamp, "quarantined", str(error), arrived_s=arrival(file))
     if isinstance(error, OSError):
         # That is no fault of the content, so it is tried again even if the file stays the same.
-        entry = entry._replace(stamp="", reason=f"it cannot be opened: {cause_of(error)}")
+        entry = entry._replace(
+            stamp=file.stamp * (file.stamp == BROKEN_LINK), reason=f"it cannot be opened: {cause_of(error)}"
+        )
     with suppress(RecordingError):
         return dated(entry, file, options)
     return entry._replace(time=datetime.fromtimestamp(file.modified, UTC), time_source="file system")
 
 
-def arrival(file: File) -> float:
-    return min(file.changed or time.time(), time.time())
+def arrival(file: File, stated: datetime | None = None) -> float:
+    """The time of writing survives a restore from backup, so it is taken where it can be believed."""
+    latest = min(file.changed or time.time(), time.time())
+    earliest = max(stated.timestamp() if stated else latest, latest - CLOCK_RESET.total_seconds())
+    return file.modified if earliest <= file.modified <= latest else latest
 
 
 def dated(entry: Entry, file: File, options: ReadOptions) -> Entry:
@@ -56,7 +62,7 @@ def updated(file: File, content: Entry, previous: Entry | None, spec: Spec) -> E
     return content._replace(
         file=file.name,
         stamp=file.stamp,
-        arrived_s=same.arrived_s if same else arrival(file),
+        arrived_s=same.arrived_s if same else arrival(file, content.last_time or content.time),
         archived=False,
         grown=bool(previous and (previous.grown or is_longer)),
     )

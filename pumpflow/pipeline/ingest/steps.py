@@ -122,7 +122,7 @@ class Ingest:
         is_known = unit.manifest.exists() or unit.journal.exists()
         if not files and self.name not in list_top(fleet).units and not is_known:
             raise PumpflowError(f"there is no unit {self.name!r} in {fleet.recordings}")
-        if files and not unit.manifest.exists():
+        if files and not ((summary := read_note(unit.manifest, Summary)) and summary.recordings):
             self._adopt(files)
         return Drafting(fleet, unit, wanted_specs(self.store), self.compute, files, rebuild_imfs)
 
@@ -160,12 +160,13 @@ class Ingest:
         for former in absent:
             known = [entry for entry in read_entries(former.manifest) if entry.status == "accepted"]
             known = known or [entry for entry, _ in journal.read_journal(former).archived.values()]
+            known = [entry for entry in known if entry.set_aside < entry.rows]  # dead sensors write alike
             logs = {file.name: file for file in files if is_log(file, store.fleet)}
             shared = sum(
                 entry.sha256 in hashes or (entry.file in logs and self._begins_as(logs[entry.file], entry))
                 for entry in known
             )
-            if shared and 2 * shared >= min(len(known), len(hashes)):
+            if shared and shared >= min(2, len(known), len(hashes)):
                 return self._take_over(former)
         return None
 

@@ -12,7 +12,6 @@ from pumpflow import versions
 from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError, RecordingError
 from pumpflow.health.standing import Standing
-from pumpflow.pipeline.diagnose.judging import Diagnosed
 from pumpflow.pipeline.progress import Made, is_judged, report_inputs
 from pumpflow.pipeline.reports.details import unit_detail
 from pumpflow.pipeline.reports.waveforms import Source, fetch_waveform
@@ -26,6 +25,7 @@ from pumpflow.settings.base import NORMAL
 from pumpflow.store import models
 from pumpflow.store.files import Document, read_document, read_note, read_table, write_bytes, write_document
 from pumpflow.store.fleet import FleetStore
+from pumpflow.store.health import Diagnosed
 from pumpflow.store.models import Card
 
 MOST_CHANGES = 300

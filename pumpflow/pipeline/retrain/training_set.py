@@ -8,6 +8,7 @@ import pandas as pd
 
 from pumpflow.digest import digest
 from pumpflow.errors import PumpflowError
+from pumpflow.health.sisters import Loudness, Sisters
 from pumpflow.learn.dataset import Dataset
 from pumpflow.pipeline.classifier import snapshot_dataset, stored_features, window_dataset, windows_of
 from pumpflow.pipeline.diagnose.baselines import alone, current_baselines
@@ -110,10 +111,15 @@ def choose(survey: Survey, spec: Spec) -> Chosen:
     entered = read_entered(survey)
     problems = [problem for problem in entered.problems if problem.startswith("labels")]
     left_out = {name: "it is not ingested yet" for name in survey.units if name not in survey.ingested}
-    frames = []
+    frames, loudness = [], list[Loudness]()
     for name, unit in survey.ingested.items():
         with alone(unit, left_out):
-            frames.append(_candidates(survey, entered, unit, spec, problems, left_out).assign(unit=name))
+            table, note = current_baselines(survey, entered, unit, columns=_COLUMNS)
+            problems += note.problems
+            loudness += note.loudness
+            frames.append(
+                _candidates(table.to_pandas(), entered, unit, spec, problems, left_out).assign(unit=name)
+            )
     columns = TRAINED_ON.names
     if not frames:
         return Chosen(pd.DataFrame(columns=columns), True, problems, left_out)
@@ -122,6 +128,8 @@ def choose(survey: Survey, spec: Spec) -> Chosen:
     # The readings of a false alarm are the oddest healthy ones, so they join the baselines and do not replace them.
     from_baselines = not ((index.label == NORMAL) & ~index.entered).any()
     if from_baselines:
+        for loud in filter(Sisters(loudness).outdone_by, loudness):
+            index["stands_in"] &= (index.unit != loud.unit) | (index.point != loud.point)
         index.loc[index.stands_in, "label"] = NORMAL
     index = _once(index[index.label != ""], problems)
     if from_baselines and len(index) < 2 and (index.label == NORMAL).all():
@@ -130,7 +138,7 @@ def choose(survey: Survey, spec: Spec) -> Chosen:
 
 
 def _candidates(
-    survey: Survey,
+    index: pd.DataFrame,
     entered: Entered,
     unit: UnitFiles,
     spec: Spec,
@@ -138,9 +146,6 @@ def _candidates(
     left_out: dict[str, str],
 ) -> pd.DataFrame:
     """A unit's usable readings that have a label that can be learnt, or can stand in for `normal`."""
-    table, note = current_baselines(survey, entered, unit, columns=_COLUMNS)
-    problems += note.problems
-    index = table.to_pandas()
     faulty = (index.label != "") & (index.label != NORMAL)
     # A baseline that holds a labelled fault is no picture of health, and nor is what follows the fault.
     index["stands_in"] = index.in_baseline & ~index.departed & ~faulty.groupby(index.point).cummax()
