@@ -113,24 +113,29 @@ def batches(unsent: Sequence[Alert], lately: int) -> list[Sequence[Alert]]:
 def _serve(
     store: FleetStore, receiver: Receiver, alerts: Sequence[Alert], retries: Callable[[Failure], bool]
 ) -> Failure | None:
-    note, deadline = store.reported / f"receiver-{receiver.key}.json", time.monotonic() + _BUDGET_S
-    with store.lock("receiver", receiver.key):
-        now, failure = datetime.now(UTC), read_document(note, Failure)
-        news = {alert.id: moment for alert in alerts if (moment := alert.news(now))}
-        sent = record.read_sent(store, receiver.key) if news else []
-        told = {pair for each in sent for pair in each.alerts.items()}
-        unsent = [alert for alert in alerts if alert.id in news and (alert.id, news[alert.id]) not in told]
-        if unsent and failure and not retries(failure):
+    note, now = store.reported / f"receiver-{receiver.key}.json", datetime.now(UTC)
+    failure, deadline = read_document(note, Failure), time.monotonic() + _BUDGET_S
+    if _due(store, receiver, alerts, now):  # most ticks end here, and take no lock
+        if failure and not retries(failure):
             return failure
-        for batch in batches(unsent, sum(len(each.alerts) for each in sent if now - each.time < BURST)):
-            if time.monotonic() > deadline:
-                return Failure(receiver=receiver.name, reason="it is slow", first=now, last=now)
-            if reason := receiver.send(message(batch, store.fleet)):
-                first = failure.first if failure else now
-                failure = Failure(receiver=receiver.name, reason=reason, first=first, last=now)
-                write_document(note, failure)
-                return failure
-            record.mark_sent(store, receiver.key, {alert.id: news[alert.id] for alert in batch})
-        if failure:
-            remove(note)
-        return None
+        with store.lock("receiver", receiver.key):
+            for batch in _due(store, receiver, alerts, now):
+                is_late = time.monotonic() > deadline
+                if reason := "it is slow" if is_late else receiver.send(message(batch, store.fleet)):
+                    first = failure.first if failure else now
+                    failure = Failure(receiver=receiver.name, reason=reason, first=first, last=now)
+                    write_document(note, failure)
+                    return failure
+                news = {alert.id: moment for alert in batch if (moment := alert.news(now))}
+                record.mark_sent(store, receiver.key, news)
+    if failure:
+        remove(note)
+    return None
+
+
+def _due(store: FleetStore, receiver: Receiver, alerts: Sequence[Alert], now: datetime) -> list[Sequence[Alert]]:
+    worth_telling = [alert for alert in alerts if alert.news(now)]
+    sent = record.read_sent(store, receiver.key) if worth_telling else []
+    told = {pair for each in sent for pair in each.alerts.items()}
+    unsent = [alert for alert in worth_telling if (alert.id, alert.news(now)) not in told]
+    return batches(unsent, sum(len(each.alerts) for each in sent if now - each.time < BURST))

@@ -17,6 +17,7 @@ from pumpflow.store.files import (
     DamagedError,
     Document,
     entries_in,
+    finished,
     moment_name,
     next_moment,
     read_document,
@@ -39,8 +40,8 @@ class Sent(Document):
 
 def entry_files(store: FleetStore) -> dict[str, str]:
     """Each file's stamp, the oldest file first. A stamp changes only if the file is damaged or restored."""
-    stamps = sorted(stamps_in(store.alerts).items())
-    return {name: stamp for name, stamp in stamps if name.endswith(_ENDING) and not name.startswith(".")}
+    stamps = stamps_in(store.alerts)
+    return {name: stamps[name] for name in finished(sorted(stamps), _ENDING)}
 
 
 def of_kinds(files: Mapping[str, str], *kinds: str) -> list[tuple[str, str]]:

@@ -3,13 +3,11 @@
 import subprocess
 
 import pandas as pd
-import pytest
 
 from pumpflow.pipeline import alerts
 from pumpflow.pipeline.notifications import notify
 from tests.plant import COMMAND, snapshots
 from tests.receivers import webhook
-from tests.system.test_beyond_one_machine import s3  # noqa: F401 - a fixture
 
 
 def overheat(plant, hook, top=""):
@@ -35,10 +33,9 @@ def test_a_kill_between_two_messages_loses_none_and_repeats_none(engines):
         assert sorted(title[:3] for title in hook.titles) == ["E-1", "E-2"]
 
 
-@pytest.mark.services
-def test_alerts_on_s3(engines, s3):  # noqa: F811
+def test_alerts_on_s3(engines, s3):
     with webhook() as hook:
-        overheat(engines, hook, 'store = "s3://plant/store"')
+        overheat(engines, hook, f'store = "{s3}/store"')
         assert notify(engines.store) == notify(engines.store) == []
         assert len(hook.messages) == 2
     first, second = alerts.alerts(engines.store)
