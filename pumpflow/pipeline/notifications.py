@@ -133,7 +133,9 @@ def _serve(
     return None
 
 
-def _due(store: FleetStore, receiver: Receiver, alerts: Sequence[Alert], now: datetime) -> list[Sequence[Alert]]:
+def _due(
+    store: FleetStore, receiver: Receiver, alerts: Sequence[Alert], now: datetime
+) -> list[Sequence[Alert]]:
     worth_telling = [alert for alert in alerts if alert.news(now)]
     sent = record.read_sent(store, receiver.key) if worth_telling else []
     told = {pair for each in sent for pair in each.alerts.items()}

@@ -6,6 +6,7 @@ import pandas as pd
 
 from pumpflow.pipeline import alerts
 from pumpflow.pipeline.notifications import notify
+from pumpflow.store.alerts import entry_files
 from tests.plant import COMMAND, snapshots
 from tests.receivers import webhook
 
@@ -35,7 +36,7 @@ def test_a_kill_between_two_messages_loses_none_and_repeats_none(engines):
 
 def test_alerts_on_s3(engines, s3):
     with webhook() as hook:
-        overheat(engines, hook, f'store = "{s3}/store"')
+        overheat(engines, hook, 'store = "s3://plant/store"')
         assert notify(engines.store) == notify(engines.store) == []
         assert len(hook.messages) == 2
     first, second = alerts.alerts(engines.store)
@@ -43,4 +44,5 @@ def test_alerts_on_s3(engines, s3):
     assert engines.levels()[first.unit] == "ok"
     assert alerts.alerts(engines.store) == [second]
     assert engines.plan().diagnosis is None
-    assert len(list((s3 / "store/record/pumps/alerts").iterdir())) == 2
+    assert len(entry_files(engines.store)) == 2
+    assert not (engines.folder / "store/record").exists()
