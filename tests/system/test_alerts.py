@@ -36,7 +36,7 @@ def test_a_kill_between_two_messages_loses_none_and_repeats_none(engines):
 
 def test_alerts_on_s3(engines, s3):
     with webhook() as hook:
-        overheat(engines, hook, 'store = "s3://plant/store"')
+        overheat(engines, hook, f'store = "{s3.url}/store"')
         assert notify(engines.store) == notify(engines.store) == []
         assert len(hook.messages) == 2
     first, second = alerts.alerts(engines.store)
