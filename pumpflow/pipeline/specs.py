@@ -12,8 +12,9 @@ from pumpflow.settings.reading import Layout
 from pumpflow.settings.spec import Spec
 from pumpflow.store.files import Document, read_document, write_document
 from pumpflow.store.fleet import FleetStore
-from pumpflow.store.listing import File, Subfolders, list_top
+from pumpflow.store.listing import Subfolders, list_top
 from pumpflow.store.models import serving_card
+from pumpflow.store.stamps import File
 
 SAMPLE_FILES = 32
 SAMPLE_BYTES = 2**27

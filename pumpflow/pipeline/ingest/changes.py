@@ -12,8 +12,9 @@ from pumpflow.signal.features.groups import GROUPS
 from pumpflow.store.files import names_in
 from pumpflow.store.fleet import UnitFiles
 from pumpflow.store.journal import journal_digest
-from pumpflow.store.listing import File, stamps_in
+from pumpflow.store.listing import stamps_in
 from pumpflow.store.manifest import Entry, Inputs
+from pumpflow.store.stamps import File
 
 
 class Changes(NamedTuple):

@@ -22,8 +22,9 @@ from pumpflow.store import tables
 from pumpflow.store.files import names_in, read_note
 from pumpflow.store.fleet import UnitFiles
 from pumpflow.store.journal import Journal, read_journal
-from pumpflow.store.listing import File, list_top
+from pumpflow.store.listing import list_top
 from pumpflow.store.manifest import Entry, Inputs, Summary, read_entries, summarise, write_entries
+from pumpflow.store.stamps import File
 
 BATCH_BYTES = 2**21
 BATCH_FILES = 256

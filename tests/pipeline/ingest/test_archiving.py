@@ -9,7 +9,7 @@ import pytest
 import pumpflow
 from pumpflow.errors import PumpflowError
 from pumpflow.pipeline.ingest import tasks
-from pumpflow.store.listing import File
+from pumpflow.store.stamps import File
 from tests.plant import UNITS, WARNED, assert_same_results, snapshots
 
 
