@@ -13,6 +13,7 @@ from pumpflow.commands.terminal import (
     JsonOption,
     ProjectArgument,
     echo,
+    exit_if_broken,
     one_format,
     print_csv,
     print_json,
@@ -42,10 +43,11 @@ def alerts(
     """List the alerts that are not closed, the worst first."""
     from pumpflow.pipeline import flat
     from pumpflow.pipeline.alerts import alerts as read_alerts
-    from pumpflow.pipeline.results import stores_with
+    from pumpflow.pipeline.opening import open_stores
+    from pumpflow.settings.project import read_project
 
     one_format(json, csv)
-    stores = stores_with(project, fleet, None)
+    stores, mistakes = open_stores(read_project(project), fleet)
     found = sorted((each for store in stores for each in read_alerts(store, closed)), key=lambda a: a.urgency)
     if csv:
         print_csv(flat.ALERTS.names, [flat.alerts_table(found)])
@@ -69,6 +71,7 @@ def alerts(
         print_table(headers, (_row(alert, zones[alert.fleet]) for alert in found))
     else:
         echo("There are no alerts." if closed else "No alert is open.")
+    exit_if_broken(mistakes)
 
 
 def _row(alert: "Alert", zone: ZoneInfo) -> list[object]:
@@ -174,6 +177,7 @@ def notify(
         ]
     for failure in failures:
         warn(f"error: {failure}")
+    exit_if_broken(loaded.mistakes)
     if failures:
         raise typer.Exit(1)
 

@@ -57,7 +57,8 @@ def store_of(project: Project, id: str) -> FleetStore:
     for store in map(open_store, project.fleets):
         if any(entry.id == _tidy(id) for entry in record.read_entries(store)):
             return store
-    raise PumpflowError(f"nothing has the id {id!r}; `pumpflow alerts --all` lists the alerts")
+    unknown = f"nothing has the id {id!r}; `pumpflow alerts --all` lists the alerts"
+    raise PumpflowError("\n".join([unknown, *project.mistakes.values()]))
 
 
 def entries(store: FleetStore, unit: str | None = None) -> list[Entry]:
@@ -195,9 +196,8 @@ def labelled_readings(store: FleetStore, alert: Alert) -> int:
 
 def taken_ids(store: FleetStore) -> set[str]:
     """The ids that are in use anywhere in the project."""
-    return {
-        each.id for fleet in store.fleet.project.fleets for each in record.read_entries(FleetStore(fleet))
-    }
+    fleets = [*store.fleet.project.fleets, *store.fleet.project.stand_ins]
+    return {each.id for fleet in fleets for each in record.read_entries(FleetStore(fleet))}
 
 
 def new_id(taken: Collection[str]) -> str:

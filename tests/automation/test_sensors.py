@@ -12,8 +12,7 @@ from pumpflow.automation.jobs import project_tag
 from pumpflow.errors import PumpflowError
 from pumpflow.pipeline import plan
 from pumpflow.pipeline.retrain.steps import gather
-from pumpflow.resources.store import run_lock
-from pumpflow.store.fleet import held
+from pumpflow.store.locks import run_lock
 from tests.plant import UNITS
 
 
@@ -95,7 +94,7 @@ def test_a_failing_unit_is_retried_a_bounded_number_of_times(daemon, monkeypatch
 def test_a_live_run_holds_its_unit_and_a_dead_one_does_not(daemon):
     daemon.plant.record("P-1/2026-02-01.wav")
     run = daemon.start("P-1")
-    with held(daemon.plant.store.fleet.project, run_lock(run.run_id)):
+    with run_lock(daemon.plant.store.fleet.project, run.run_id).taken():
         assert daemon.tick() == []
     assert daemon.tick() == [("ingest", "P-1")]
     assert daemon.instance.get_run_by_id(run.run_id).is_failure

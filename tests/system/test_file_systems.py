@@ -10,10 +10,12 @@ from pumpflow.errors import PumpflowError
 from pumpflow.pipeline.forgetting import forget
 from pumpflow.pipeline.status import fleet_status
 from pumpflow.settings.project import locate
+from pumpflow.settings.reading import ReadOptions
+from pumpflow.signal.inspection import inspect_file
 from pumpflow.store.files import move_files, names_in, remove, write_bytes
 from pumpflow.store.listing import list_unit
 from pumpflow.store.stamps import stamp_of
-from tests.plant import UNITS, Plant
+from tests.plant import UNITS, Plant, snapshots
 from tests.system.servers import free_port
 
 everywhere = pytest.mark.parametrize("url", ["file", "memory", "s3", "ftp"], indirect=True)
@@ -147,6 +149,17 @@ def test_a_sensors_look_at_s3_costs_no_request_for_a_unit_or_a_folder(s3, tmp_pa
     assert [step.unit for step in due.ingests] == ["P-7", "P-89", "P-8"]
     assert due.diagnosis
     assert len(s3.requests) < 45
+
+
+@pytest.mark.parametrize("url", ["s3", "ftp"], indirect=True)
+def test_import_and_inspect_take_urls(url, tmp_path):
+    plant = Plant(tmp_path).configure(f'recordings = "{url}/in"', kind="snapshot")
+    export = snapshots("normal", 0).assign(engine=["E-1", "E-2"] * 20)
+    write_bytes(locate(url) / "export.csv", export.to_csv(index=False).encode())
+    assert plant.invoke("import", f"{url}/export.csv").exit_code == 0
+    assert all_under(locate(url) / "in") == ["E-1/export.csv", "E-2/export.csv"]
+    found = inspect_file(locate(f"{url}/in/E-1/export.csv"), "snapshot", ReadOptions(), 1)
+    assert [channel.name for channel in found.channels] == ["EGT", "N1", "V1"]
 
 
 def test_a_server_that_is_down_is_a_clear_error_without_the_password(tmp_path):
