@@ -39,20 +39,18 @@ def status(
     csv: CsvOption = False,
 ) -> None:
     """Show each unit's level and what is wrong with it, the worst unit first."""
-    from pumpflow.pipeline.opening import open_store
+    from pumpflow.pipeline.opening import open_stores
     from pumpflow.pipeline.progress import is_judged
     from pumpflow.pipeline.status import fleet_status
     from pumpflow.pipeline.survey import Survey
     from pumpflow.readers.time.times import parse_until
     from pumpflow.settings.project import read_project
-    from pumpflow.store.fleet import FleetStore
 
     one_format(json, csv)
     everyone: list[Standing] = []
-    loaded = read_project(project)
-    fleets, mistakes = loaded.divide(fleet)
-    for each in [*fleets, *(each for each in loaded.stand_ins if each.name in mistakes)]:
-        store = FleetStore(each) if each.mistake else open_store(each)
+    stores, mistakes = open_stores(read_project(project), fleet)
+    for store in stores:
+        each = store.fleet
         units = fleet_status(store, parse_until(as_of, each.read_options) if as_of else None)
         if not units and not each.mistake:
             warn(

@@ -9,7 +9,6 @@ from pumpflow.pipeline import alerts
 from pumpflow.pipeline.notifications import notify
 from tests.plant import COMMAND, snapshots
 from tests.receivers import webhook
-from tests.system.test_beyond_one_machine import s3  # noqa: F401 - a fixture
 
 
 def overheat(plant, hook, top=""):
@@ -36,9 +35,9 @@ def test_a_kill_between_two_messages_loses_none_and_repeats_none(engines):
 
 
 @pytest.mark.services
-def test_alerts_on_s3(engines, s3):  # noqa: F811
+def test_alerts_on_s3(engines, s3):
     with webhook() as hook:
-        overheat(engines, hook, 'store = "s3://plant/store"')
+        overheat(engines, hook, f'store = "{s3.url}/store"')
         assert notify(engines.store) == notify(engines.store) == []
         assert len(hook.messages) == 2
     first, second = alerts.alerts(engines.store)
@@ -46,4 +45,4 @@ def test_alerts_on_s3(engines, s3):  # noqa: F811
     assert engines.levels()[first.unit] == "ok"
     assert alerts.alerts(engines.store) == [second]
     assert engines.plan().diagnosis is None
-    assert len(list((s3 / "store/record/pumps/alerts").iterdir())) == 2
+    assert len(s3.names("store/record/pumps/alerts/")) == 2

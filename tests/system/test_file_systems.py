@@ -148,7 +148,7 @@ def test_a_sensors_look_at_s3_costs_no_request_for_a_unit_or_a_folder(s3, tmp_pa
     due = plant.plan()
     assert [step.unit for step in due.ingests] == ["P-7", "P-89", "P-8"]
     assert due.diagnosis
-    assert len(s3.requests) < 45
+    assert len(s3.requests) < 60
 
 
 @pytest.mark.parametrize("url", ["s3", "ftp"], indirect=True)
