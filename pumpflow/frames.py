@@ -13,7 +13,7 @@ from pumpflow.pipeline import flat
 from pumpflow.pipeline.alerts import alerts
 from pumpflow.pipeline.classifier import stored_features, windows_of
 from pumpflow.pipeline.entered import Entered
-from pumpflow.pipeline.opening import open_store
+from pumpflow.pipeline.opening import open_store, open_stores
 from pumpflow.pipeline.readings import load_readings
 from pumpflow.pipeline.results import deviations, histories, stores_with, units_of
 from pumpflow.pipeline.specs import current_spec
@@ -28,9 +28,7 @@ Place = str | os.PathLike[str]
 
 def read_status(project: Place, fleet: str | None = None) -> pd.DataFrame:
     """A row a unit, each fleet's worst first: its level, what is wrong, what to do and how long is left."""
-    return _frame(
-        flat.STATUS, (flat.status_table(fleet_status(s)) for s in stores_with(project, fleet, None))
-    )
+    return _frame(flat.STATUS, (flat.status_table(fleet_status(s)) for s in _with_broken(project, fleet)))
 
 
 def read_history(project: Place, fleet: str | None = None, unit: str | None = None) -> pd.DataFrame:
@@ -47,9 +45,7 @@ def read_symptoms(project: Place, fleet: str | None = None, unit: str | None = N
 
 def read_alerts(project: Place, fleet: str | None = None, closed: bool = False) -> pd.DataFrame:
     """A row for each alert that is not closed, each fleet's worst first. With `closed`, the others too."""
-    return _frame(
-        flat.ALERTS, (flat.alerts_table(alerts(s, closed)) for s in stores_with(project, fleet, None))
-    )
+    return _frame(flat.ALERTS, (flat.alerts_table(alerts(s, closed)) for s in _with_broken(project, fleet)))
 
 
 def _frame(schema: pa.Schema, tables: Iterable[pa.Table]) -> pd.DataFrame:
@@ -107,3 +103,10 @@ def read_trends(project: Place, fleet: str | None = None, unit: str | None = Non
     if not (tables := list(deviations(store, unit))):
         raise PumpflowError(f"{unit or store.fleet.name} has no baselines yet; `pumpflow run` makes them")
     return pa.concat_tables(tables, promote_options="default").to_pandas()
+
+
+def _with_broken(project: str | os.PathLike[str], fleet: str | None) -> list[FleetStore]:
+    """A mistake in a fleet's settings must not hide its warnings."""
+    loaded = load_project(project)
+    loaded.select(fleet)  # a broken fleet that is asked for by name is an error
+    return open_stores(loaded, fleet)[0]

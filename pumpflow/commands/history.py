@@ -2,6 +2,7 @@
 
 import json as json_text
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
@@ -34,7 +35,6 @@ def history(
     """List each unit's readings in time order, with today's verdict and the unit's level after each."""
     from pumpflow.pipeline import flat
     from pumpflow.pipeline.results import histories, stores_with
-    from pumpflow.settings.project import load_project
 
     one_format(json, csv)
     stores = stores_with(project, fleet, unit)
@@ -42,7 +42,7 @@ def history(
         print_csv(
             flat.HISTORY.names, (table for store in stores for table in flat.history_tables(store, unit))
         )
-        return
+        return _exit_if_broken(project, fleet)
     for store in stores:
         zone = ZoneInfo(store.fleet.settings.timezone)
         lines = (
@@ -68,7 +68,7 @@ def history(
                 rows,
                 store.fleet.name,
             )
-    exit_if_broken(load_project(project).divide(fleet)[1])
+    return _exit_if_broken(project, fleet)
 
 
 def symptoms(
@@ -88,7 +88,7 @@ def symptoms(
         print_csv(
             flat.SYMPTOMS.names, (table for store in stores for table in flat.symptom_tables(store, unit))
         )
-        return
+        return _exit_if_broken(project, fleet)
     names = ["unit", "point", "time", "witness", "severity", "fault", "channel", "text"]
     for store in stores:
         zone = ZoneInfo(store.fleet.settings.timezone)
@@ -99,6 +99,13 @@ def symptoms(
         else:
             rows = ([_time(line, zone) if name == "time" else line[name] for name in names] for line in lines)
             print_table(names, rows, store.fleet.name)
+    return _exit_if_broken(project, fleet)
+
+
+def _exit_if_broken(project: Path, fleet: str | None) -> None:
+    from pumpflow.settings.project import read_project
+
+    exit_if_broken(read_project(project).divide(fleet)[1])
 
 
 def _time(line: dict[str, Any], zone: ZoneInfo) -> str:

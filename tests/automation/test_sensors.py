@@ -94,8 +94,10 @@ def test_a_failing_unit_is_retried_a_bounded_number_of_times(daemon, monkeypatch
 def test_a_live_run_holds_its_unit_and_a_dead_one_does_not(daemon):
     daemon.plant.record("P-1/2026-02-01.wav")
     run = daemon.start("P-1")
-    with run_lock(daemon.plant.store.fleet.project, run.run_id).taken():
+    lock = run_lock(daemon.plant.store.fleet.project, run.run_id)
+    with lock.taken():
         assert daemon.tick() == []
+    lock.path.touch()  # a run that dies leaves its lock's file behind
     assert daemon.tick() == [("ingest", "P-1")]
     assert daemon.instance.get_run_by_id(run.run_id).is_failure
 

@@ -77,7 +77,8 @@ def test_the_commands_go_on_and_the_broken_fleet_is_not_ok(two_fleets):
         result = plant.invoke(command)
         assert (result.exit_code, "fans" in result.stdout) == (1, True)
         assert "pumpflow.toml: fleets.pumps.timezone" in result.stderr
-    assert plant.invoke("alerts").exit_code == 1
+    assert plant.invoke("alerts").exit_code == plant.invoke("symptoms", "--csv").exit_code == 1
+    assert set(pumpflow.read_status(plant.folder).unit) == {*UNITS, "F-1"}
     assert {line["unit"] for line in plant.lines("alerts")} >= {"P 3", "泵-4"}
     assert plant.invoke("status", "--fleet", "fans").exit_code == 0
     assert report.read_text("utf-8").count(",no data,") == 2
