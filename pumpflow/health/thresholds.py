@@ -139,6 +139,8 @@ KNOCKING_FAMILY_DB = 110.0
 """Knocking that no part explains must be this clear, since sound gears and pistons knock at up to 100."""
 KNOCKING_WATCH_DEPTH, KNOCKING_INSPECT_DEPTH = 0.9, 1.25
 """Sound gears and pistons modulate their clearest band by up to 1.2. Depth does not grow with the sample rate."""
+MAINS_DRIFT_HZ = 0.25
+"""Pulsing this close to twice the mains frequency is a motor's hum or a rectifier's interference, and no knocking."""
 SAME_ORDER = 0.01
 """Two orders that differ by less than this share are taken for one."""
 
@@ -223,6 +225,8 @@ SPIKY_READINGS = ((6, 10, 1.0),)
 """The same for kurtosis, crest factor and the loudest window, which any chance knock raises."""
 UNIFORM_RISE_DB = 4.5
 """A rise up to this that lifts all bands alike is put down to speed or load."""
+SPEED_UP_DB = 12.0
+"""Where the speed is unknown but a tone has moved up a band, all bands may rise together by this much more."""
 FAMILIAR_DB = 1.5
 """A reading this close in level and spectrum to another known healthy state is judged by that state."""
 RUNNING_IN_DB = 12.0
@@ -238,16 +242,40 @@ LONGEST_RECOVERY_READINGS = 20
 
 # Snapshots. Deviations are in standard deviations of the healthy sensor.
 
-DEVIATIONS = 5.5
-"""The tolerance for noise. White noise exceeds it about once in 25 million tries."""
+DEVIATIONS = 6.0
+"""The tolerance for noise. White noise exceeds it about once in 500 million tries."""
 WANDER_DEVIATIONS = 5.0
 """The tolerance for a sensor's slow wander, which makes far fewer independent tries."""
 FEW_ROWS = 8.0
 """A scatter that rests on n independent rows may be too small, so its tolerance grows by this over n."""
-FEW_SWINGS = 6.0
-"""For wander it grows by the square of this over n, as the baseline may have seen only part of one swing."""
-MOST_UNSEEN_WANDER = 8.0
-"""That widens the tolerance for wander by at most this factor."""
+ENOUGH_TURNS = 30.0
+"""A baseline in which a signal forgot its past fewer times than this has seen only part of its wander."""
+FEWEST_TURNS = 0.4
+"""With this count, the tolerance covers a random walk from the baseline's start until its next refit."""
+FEWEST_NOISY_TURNS = 2.5
+"""The same for a noisy sensor, whose noise adds to its steps. A baseline reaches it at `SETTLED_ROWS`."""
+STALEST = 4.0
+"""While nothing is learnt, the variance allowed for unseen wander grows with time, by at most this factor."""
+CLEAR_MEMORY = 0.3
+"""A sensor whose neighbouring rows are this much correlated wanders, whichever way it has gone so far."""
+CHANCE_WANDER = 3.0
+"""Among n means, steps count as wander only where they exceed the noise by this share over the root of n."""
+JUMP_DEVIATIONS, JUMP_MARGIN = 4.5, 1.25
+"""A jump exceeds this many deviations of the healthy change in three rows, and this many times the largest."""
+NOISY_TURNOVER = 0.15
+"""A sensor is noisy if this share of its variance is new in every row. A jump is then also sought in its means."""
+LEAST_JUMP = 2.5
+"""However smooth a sensor is, a smaller change than this is no jump."""
+LEAST_STEP = 0.5
+"""The healthy mean square of a step from row to row is taken to be at least this."""
+FIRST_HOUR, FIRST_DAY = timedelta(hours=1), timedelta(days=1)
+"""A gradual change that takes between these times may be a daily cycle, so a new log learns it as wander."""
+FIRST_DAY_DEGREES = 5.0
+"""Until a day has been seen, a temperature's tolerance is at least this many degrees."""
+WARM_UP, WARM_UP_ROWS = timedelta(hours=3), 24
+"""For this long after a restart, or for this many rows, a machine that is still cold is not judged."""
+LONG_PAUSE = timedelta(minutes=30)
+"""A gap in a log counts as a stop if it is this long, and five times as long as the gap before it."""
 LEAST_SHIFT = 1.25
 """A smaller shift of a sensor's mean is no departure, however certain it is."""
 SETTLED_ROWS = 600
@@ -256,9 +284,11 @@ LEARNING_SHIFT = 6.0
 """The least shift while the first rows are still being learnt. It too grows with the root of their shortfall."""
 LEARNING_WIDENING = 2.0
 """Until then the tolerance for wander is also this many times as wide."""
+YOUNG_ROWS = 200
+"""That widening fades with the root of the baseline's length, and is gone at this many rows."""
 LEAST_SCATTER_RATIO = 1.6
 """A smaller growth of a sensor's scatter is no departure, however certain it is."""
-LARGEST_STEP = 4.0
+LARGEST_STEP = 5.0
 """A step from row to row counts towards the scatter up to this size, so that one jump is no scatter."""
 WINDOW_ROWS = (8, 24, 96)
 """Means span the first two of these numbers of rows, and scatters the last two. Each divides the next."""
@@ -268,6 +298,10 @@ FEWEST_ROWS = 6
 """A sensor is judged once this many of its values are learnt."""
 BASELINE_GROWTH = 16
 """The baseline grows to this many times `baseline_readings`, and then learns only new conditions and sensors."""
+LONGEST_BASELINE = 100_000
+"""It grows further, up to this many rows, during its first day and while a sensor wanders."""
+SETTLED_WANDER = 2.0
+"""A sensor wanders if that alone calls for a tolerance of this many deviations."""
 GLITCH_SPREADS = 6.0
 """The baseline leaves out a value that lies this many times further out than 85 % of its sensor's values."""
 COARSE_SHARE = 0.25
@@ -288,7 +322,7 @@ RELATED_ROWS = 10
 """They must also predict its steps from row to row, or it must have this many independent rows."""
 ROWS_A_RELATED_SENSOR = 3
 """Relations are sought once the baseline has this many rows for each sensor."""
-RELATION_ERROR = 0.1
+RELATION_ERROR = 0.03
 """No relation is trusted to hold more closely than this."""
 STUCK_CHANGES = 0.8
 """A sensor that changes in this share of its healthy rows is stuck when it holds still for a middle window."""
@@ -296,5 +330,7 @@ AGREEING_SHARE = 0.67
 """A few rows that are vouched for speak for the departure before them, if they lie within this share of it."""
 UNEXPLAINED_SHARE = 0.1
 """A bias on one sensor explains broken relations if it leaves less than this share of their squared errors."""
-ALONE_SCORES = (0.4, 0.85)
-"""A sensor moves alone while the others' scores stay below the first as an RMS, and each below the second."""
+ALONE_SCORE = 0.85
+"""A sensor moves alone only while each of the others' scores stays below this."""
+LEANING_DEVIATIONS = 4.0
+"""Their means together must also lie within this many deviations of what chance gives."""
