@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from pumpflow.errors import PumpflowError
-from pumpflow.settings.project import Fleet
+from pumpflow.settings.project import Fleet, Project
 from pumpflow.store.files import names_in
 from pumpflow.store.fleet import FleetStore
 from pumpflow.store.journal import read_journal
@@ -31,3 +31,13 @@ def _after_renaming(store: FleetStore) -> Fleet:
                 units[journal.renamed_to] = units[name]
                 former.append(journal.renamed_to)
     return replace(fleet, settings=fleet.settings.model_copy(update={"units": units}))
+
+
+def open_stores(project: Project, name: str | None) -> tuple[list[FleetStore], dict[str, str]]:
+    """The stores of the named fleet or of all, and the mistakes of those that are broken.
+
+    A broken fleet's store is only for showing its warnings, so it is not migrated.
+    """
+    fleets, mistakes = project.divide(name)
+    broken = [FleetStore(fleet) for fleet in project.stand_ins if fleet.name in mistakes]
+    return [*map(open_store, fleets), *broken], mistakes

@@ -1,7 +1,7 @@
 """A unit's part of the record: the recordings that were archived or forgotten, and the unit's former names.
 
-Each change is a small JSON file, named by its time. Archived recordings have a folder of the same name beside
-it, with their rows of the unit's tables. The JSON file is written last, and makes that folder count.
+Each change is a small JSON file, named by its time. Archived recordings have a folder of the same name in the
+unit's archive, with their rows of the unit's tables. The JSON file is written last, and makes that folder count.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +30,7 @@ from pumpflow.store.manifest import Entry, entries_of
 class Change(Document):
     time: datetime
     archived: int = 0
-    """The number of recordings in the folder beside this file."""
+    """The number of recordings in the archive's folder of this name."""
     forgotten: tuple[str, ...] = ()
     """The hashes of recordings that are to count no longer."""
     unit_forgotten: bool = False
@@ -69,7 +69,7 @@ def read_journal(unit: UnitFiles) -> Journal:
         if change.renamed_to:
             journal = Journal(dropped=True, renamed_to=change.renamed_to)
         if change.archived:
-            folder = unit.journal / name.removesuffix(".json")
+            folder = unit.archive / name.removesuffix(".json")
             with irreplaceable():
                 entries = entries_of(read_table(folder / unit.manifest.name))
             journal.archived |= {entry.sha256: (entry, folder) for entry in entries}
@@ -84,7 +84,7 @@ def append(unit: UnitFiles, fill: Callable[[Path], int] | None = None, **change:
     """Add a change. `fill` writes archived rows into the folder that it is given, and counts their recordings."""
     time = next_moment(entries_in(unit.journal, ".json"))
     name = moment_name(time)
-    archived = fill(unit.journal / name) if fill else 0
+    archived = fill(unit.archive / name) if fill else 0
     write_document(unit.journal / f"{name}.json", Change(time=time, archived=archived, **change))
 
 

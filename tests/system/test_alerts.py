@@ -3,10 +3,10 @@
 import subprocess
 
 import pandas as pd
+import pytest
 
 from pumpflow.pipeline import alerts
 from pumpflow.pipeline.notifications import notify
-from pumpflow.store.alerts import entry_files
 from tests.plant import COMMAND, snapshots
 from tests.receivers import webhook
 
@@ -34,6 +34,7 @@ def test_a_kill_between_two_messages_loses_none_and_repeats_none(engines):
         assert sorted(title[:3] for title in hook.titles) == ["E-1", "E-2"]
 
 
+@pytest.mark.services
 def test_alerts_on_s3(engines, s3):
     with webhook() as hook:
         overheat(engines, hook, f'store = "{s3.url}/store"')
@@ -44,5 +45,4 @@ def test_alerts_on_s3(engines, s3):
     assert engines.levels()[first.unit] == "ok"
     assert alerts.alerts(engines.store) == [second]
     assert engines.plan().diagnosis is None
-    assert len(entry_files(engines.store)) == 2
-    assert not (engines.folder / "store/record").exists()
+    assert len(s3.names("store/record/pumps/alerts/")) == 2

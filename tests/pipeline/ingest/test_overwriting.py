@@ -41,7 +41,7 @@ def test_an_export_corrects_the_old_one_though_the_file_was_empty_in_between(eng
     engines.update()
     path.write_text("")
     engines.update()
-    engines.log("E-1/log.csv", rows + [0.01, 0, 0], 161)
+    engines.log("E-1/log.csv", rows.assign(EGT=rows.EGT + 0.01), 161)
     engines.update()
     assert len(engines.diagnoses()) == 160
 
