@@ -248,7 +248,7 @@ FEW_ROWS = 8.0
 """A scatter that rests on n independent rows may be too small, so its tolerance grows by this over n."""
 ENOUGH_TURNS = 30.0
 """A baseline in which a signal forgot its past fewer times than this has seen only part of its wander."""
-FEWEST_TURNS = 0.4
+FEWEST_TURNS = 0.3
 """With this count, the tolerance covers a random walk from the baseline's start until its next refit."""
 FEWEST_NOISY_TURNS = 2.5
 """The same for a noisy sensor, whose noise adds to its steps. A baseline reaches it at `SETTLED_ROWS`."""
@@ -282,7 +282,7 @@ LEARNING_SHIFT = 6.0
 """The least shift while the first rows are still being learnt. It too grows with the root of their shortfall."""
 LEARNING_WIDENING = 2.0
 """Until then the tolerance for wander is also this many times as wide."""
-YOUNG_ROWS = 200
+YOUNG_ROWS = 300
 """That widening fades with the root of the baseline's length, and is gone at this many rows."""
 LEAST_SCATTER_RATIO = 1.6
 """A smaller growth of a sensor's scatter is no departure, however certain it is."""

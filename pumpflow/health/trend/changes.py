@@ -65,12 +65,16 @@ def shifts(
     if outlying.any():
         size = np.where(outlying & ((signals - size) ** 2 > noise.fast / 4), signals, size)
         score = np.maximum(score, np.where(_in_a_row(outlying, past), single, 0))
-    # A sensor that wanders has a wide tolerance, but it moves slowly. So a fast change accuses well inside that.
-    jumped = _jumps(short, short_far, _MIDDLE, np.maximum(noise.slide, least), past)
-    if (leapt := _jumps(signals, far, thresholds.OUTLIER_ROWS, np.maximum(noise.jump, least), past)).any():
-        size, score = np.where(leapt, signals, size), np.where(leapt, np.maximum(single, score), score)
-        jumped |= leapt
-    jumped &= present
+    jumped = np.zeros_like(present)
+    if noise.wanders:
+        # A sensor that wanders has a wide tolerance, but it moves slowly. So a fast change accuses well inside that.
+        jumped = _jumps(short, short_far, _MIDDLE, np.maximum(noise.slide, least), past)
+        if (
+            leapt := _jumps(signals, far, thresholds.OUTLIER_ROWS, np.maximum(noise.jump, least), past)
+        ).any():
+            size, score = np.where(leapt, signals, size), np.where(leapt, np.maximum(single, score), score)
+            jumped |= leapt
+        jumped &= present
     quiet = (short_score < thresholds.CALM_SCORE / 2) & ~outlying & ~jumped
     return Shifts(cleaned, _seen(smooth, present), size, _seen(score, present), single, jumped, quiet)
 

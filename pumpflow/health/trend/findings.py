@@ -29,7 +29,7 @@ class Findings:
 
     def of_oddities(self, evidence: Evidence, readings: Integers) -> list[Symptoms]:
         """The oddest track of each reading. One reading is too little to date a change or to blame a sensor."""
-        lines = np.nan_to_num(evidence.single[:, readings]).argmax(axis=0)
+        lines = np.fmax(evidence.single[:, readings], 0).argmax(axis=0)
         tracks, sizes = evidence.tracks[lines], evidence.size[lines, readings]
         kinds = zip(tracks.tolist(), np.sign(sizes).tolist(), _grade(sizes).tolist(), strict=True)
         found = []

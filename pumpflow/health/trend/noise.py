@@ -35,6 +35,10 @@ class Noise:
     rows: Floats
     """The degrees of freedom that all this rests on."""
 
+    @property
+    def wanders(self) -> bool:
+        return bool(self.slow.max() > thresholds.SETTLED_WANDER**2)
+
 
 def measure_noise(signals: Floats, creep: Floats, freedom: Floats, first_rows: int) -> Noise:
     """Split each signal into noise and wander. The `creep` after the `first_rows` has been taken out of it."""

@@ -90,7 +90,7 @@ class SnapshotBaseline:
             return changes.suspects(own, leaning, shift.smooth[count:, readings], sensors.relations)
 
         moved = shift.score
-        if rows[-1] > self._fresh_until:
+        if noise.wanders and rows[-1] > self._fresh_until:
             # A sensor may wander on while nothing is learnt. That raises no new warning, but it clears none.
             stale = (rows - self._rows[0]) / (self._fresh_until - self._rows[0])
             unseen = noise.unseen / (noise.slow + noise.fast / self.lately + least**2)
@@ -197,7 +197,7 @@ class SnapshotBaseline:
         self._fitted_rows, self._novel_rows = len(rows), 0
         self._fresh_until = rows[-1] + (rows[-1] - rows[0]) // 3
         self._first_day = bool(dated) and len(day) == len(rows)
-        self._unsettled = self._first_day or self._sensors.noise.slow.max() > thresholds.SETTLED_WANDER**2
+        self._unsettled = self._first_day or self._sensors.noise.wanders
 
     def _least_shift(self) -> float:
         if self._fitted_rows < self._baseline_readings:
