@@ -116,7 +116,7 @@ def _wander(signals: Floats, creep: Floats, memory: Floats, first_rows: int) -> 
     if signals.shape[1] > first_rows:
         by_variance *= np.minimum(memory / thresholds.CLEAR_MEMORY, 1) ** 2
     # A memory that is beyond chance is taken at its upper bound.
-    by_rows = np.minimum(memory * counts[0] ** 0.5, 1) * np.maximum(1 - fewest[0] / counts[0], 0) ** 2
+    by_rows = np.minimum(2 * memory * counts[0] ** 0.5, 1) * np.maximum(1 - fewest[0] / counts[0], 0) ** 2
     seen = np.vstack([by_rows, np.maximum(by_steps, by_variance)]) * variances
     return seen.max(axis=0), (seen * np.maximum(turns / fewest, 1)).max(axis=0)
 

@@ -133,7 +133,7 @@ class SnapshotBaseline:
         self._rows = np.sort(np.concatenate([self._rows, rows[wanted]]))
         founded = self._fitted_rows >= needed
         self._novel_rows += int(novel[wanted].sum()) * founded
-        growth = _UNSETTLED_REFIT_GROWTH if self._unsettled and founded else _REFIT_GROWTH
+        growth = _UNSETTLED_REFIT_GROWTH if self._unsettled else _REFIT_GROWTH
         grown = (
             len(self._rows)
             >= min(growth * self._fitted_rows, full if founded else needed)
