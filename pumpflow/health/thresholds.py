@@ -244,8 +244,8 @@ LONGEST_RECOVERY_READINGS = 20
 
 # Snapshots. Deviations are in standard deviations of the healthy sensor.
 
-DEVIATIONS = 6.0
-"""The tolerance for noise. White noise exceeds it about once in 500 million tries."""
+DEVIATIONS = 5.5
+"""The tolerance for noise. White noise exceeds it about once in 25 million tries."""
 WANDER_DEVIATIONS = 5.0
 """The tolerance for a sensor's slow wander, which makes far fewer independent tries."""
 FEW_ROWS = 8.0
@@ -254,8 +254,6 @@ ENOUGH_TURNS = 30.0
 """A baseline in which a signal forgot its past fewer times than this has seen only part of its wander."""
 FEWEST_TURNS = 0.3
 """With this count, the tolerance covers a random walk from the baseline's start until its next refit."""
-FEWEST_NOISY_TURNS = 2.5
-"""The same for a noisy sensor, whose noise adds to its steps. A baseline reaches it at `SETTLED_ROWS`."""
 STALEST = 4.0
 """While nothing is learnt, the variance allowed for unseen wander grows with time, by at most this factor."""
 CLEAR_MEMORY = 0.3
@@ -272,8 +270,6 @@ LEAST_STEP = 0.5
 """The healthy mean square of a step from row to row is taken to be at least this."""
 FIRST_HOUR, FIRST_DAY = timedelta(hours=1), timedelta(days=1)
 """A gradual change that takes between these times may be a daily cycle, so a new log learns it as wander."""
-FIRST_DAY_DEGREES = 5.0
-"""Until a day has been seen, a temperature's tolerance is at least this many degrees."""
 WARM_UP, WARM_UP_ROWS = timedelta(hours=3), 24
 """For this long after a restart, or for this many rows, a machine that is still cold is not judged."""
 LONG_PAUSE = timedelta(minutes=30)

@@ -210,16 +210,17 @@ def carry_out(
     failed: set[tuple[str, str | None]] = set()
     now = plan(store)
     for _ in range(_PASSES):
-        count = len(tried)
+        before = now
         for stage in ("ingest", "retrain", "diagnose"):
             if stage == "ingest":
                 due = [step for step in now.ingests if units is None or step.unit in units]
             else:
                 due = list(filter(None, [now.retraining if stage == "retrain" else now.diagnosis]))
             if due := [step for step in due if step not in tried and step[:2] not in failed]:
-                tried.update(due)
+                # An ingest that mends a table calls for the very diagnosis that found the damage.
+                tried = {step for step in tried if stage != "ingest" or step.stage != "diagnose"} | {*due}
                 failed.update(step[:2] for step in run(due))
                 now = plan(store)
-        if len(tried) == count:
+        if now is before:
             break
     return now

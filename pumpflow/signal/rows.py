@@ -60,7 +60,7 @@ class Rows:
         return replace(self, names=names, values=values)
 
     def without_empty_columns(self) -> Self:
-        return self.with_names(tuple(compress(self.names, ~np.isnan(self.values).all(axis=0))))
+        return self.with_names(tuple(compress(self.names, np.ravel(~np.isnan(self.values).all(axis=0)))))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -105,10 +105,7 @@ def _wander(signals: Floats, creep: Floats, memory: Floats, first_rows: int) -> 
     # Longer means that keep most of the variance show the same wander, and count a smooth one's turns better.
     same = np.triu(np.ones((len(counts),) * 2, bool))[..., None] & (2 * variances >= variances[:, None])
     turns = (same * turns).max(axis=1)
-    noisy = steps[0] > 2 * thresholds.NOISY_TURNOVER * variances[0]
-    sure = min(signals.shape[1] / thresholds.SETTLED_ROWS, 1) ** 2
-    floor = np.maximum(thresholds.FEWEST_TURNS, noisy * sure * thresholds.FEWEST_NOISY_TURNS)
-    fewest = np.maximum(turns**4 / (turns**3 + thresholds.ENOUGH_TURNS**3), floor)
+    fewest = np.maximum(turns**4 / (turns**3 + thresholds.ENOUGH_TURNS**3), thresholds.FEWEST_TURNS)
     # Averaging leaves a third of the faster noise, and by chance somewhat more.
     faster = steps[:-1] / _WIDER * (1 + thresholds.CHANCE_WANDER / counts[1:] ** 0.5)
     by_steps, by_variance = (1 - faster / np.maximum(each[1:], _TINY) for each in (steps, 2 * variances))

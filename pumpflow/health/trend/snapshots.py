@@ -49,7 +49,7 @@ class SnapshotBaseline:
         self.sources = series.measures
         self.track_count = len(_Aspect) * len(self.sources)
         self._series, self._baseline_readings = series, baseline_readings
-        self._restarted, self._first_day, self._unsettled = restarted, False, False
+        self._restarted, self._unsettled = restarted, False
         self._is_temperature = np.array([bool(_TEMPERATURE.search(name)) for name in self.sources], bool)
         self._sensors: Sensors | None = None
         self._rows = np.empty(0, np.intp)
@@ -69,10 +69,6 @@ class SnapshotBaseline:
         lively = np.flatnonzero(sensors.lively & (self._vouched[1, _Aspect.STUCK * count :, 0] == 0))
 
         least = np.full_like(units, self._least_shift())
-        if self._first_day:
-            least = np.maximum(
-                least, self._is_temperature[means % count, None] * (thresholds.FIRST_DAY_DEGREES / units)
-            )
         shift = changes.shifts(signals, leverage, noise, self._vouched[:, means] / units, least, past)
         scatter, ratio = changes.scatters(
             shift.cleaned, np.isfinite(signals), noise, self._vouched[1, scatters], past
@@ -196,8 +192,7 @@ class SnapshotBaseline:
         self._sensors = fit(values.astype(float), conditions, first_rows, len(rows) < self._baseline_readings)
         self._fitted_rows, self._novel_rows = len(rows), 0
         self._fresh_until = rows[-1] + (rows[-1] - rows[0]) // 3
-        self._first_day = bool(dated) and len(day) == len(rows)
-        self._unsettled = self._first_day or self._sensors.noise.wanders
+        self._unsettled = (bool(dated) and len(day) == len(rows)) or self._sensors.noise.wanders
 
     def _least_shift(self) -> float:
         if self._fitted_rows < self._baseline_readings:

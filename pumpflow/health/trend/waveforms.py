@@ -134,7 +134,8 @@ class WaveformBaseline:
         # While many bands sink, the spectrum is being reshaped, and that lifts a few others. Bands that
         # only fall short of the allowance for a higher speed have not sunk.
         change = np.maximum(rise, levels - spectrum.centre[:, None])[..., BANDS]
-        sinking = np.fmax(-quantile(change, 0.25) - thresholds.STEADY_DB, 0)[..., None] * _IS_DETAIL
+        lowest = np.fmax(quantile(change, 0.25), np.sort(change)[..., 2])  # one lost tone empties two bands
+        sinking = np.fmax(-lowest - thresholds.STEADY_DB, 0)[..., None] * _IS_DETAIL
         return rise, excess / (tolerance + sinking), unrest
 
 
