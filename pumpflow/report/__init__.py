@@ -1,5 +1,5 @@
-"""The pages that say where units stand and how good a model is. It takes dataclasses and arrays, and returns text.
+"""The charts and the pages that say where units stand and how good a model is. Dataclasses go in, text comes out.
 
-`axes` and `svg` draw; `unit_charts` and `model_charts` say what is drawn; `health` and `evaluation` fill the
-templates.
+Each chart is a Vega-Lite specification, defined once in `unit_charts`, `signal_charts` or `model_charts`. The
+reports and Dagster show it as a still picture, and the console lets the browser draw it.
 """

@@ -2,22 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pumpflow.health.thresholds import GOOD_SCORE
 from pumpflow.learn.life.model import LifeEvaluation
-from pumpflow.report import model_charts, unit_charts
+from pumpflow.report import model_charts
 from pumpflow.report.pages import render
-from pumpflow.report.unit_charts import Waveform
+from pumpflow.report.charts import Chart
+from pumpflow.report.signal_charts import Waveform, imf_chart
 from pumpflow.signal.features.groups import group_of, in_words
 
 if TYPE_CHECKING:
     from pumpflow.learn.evaluation.validation import Evaluation
 
-_POINTS = 500
+_POINTS = 240
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ class Example:
     source: str
     waveform: Waveform
 
+    @property
+    def chart(self) -> Chart:
+        chart = imf_chart(self.waveform, _POINTS, f"Decomposition: {self.label}")
+        return replace(chart, caption=f"One window of {self.source}, by EEMD.", width=260, zooms=False)
+
 
 @dataclass(frozen=True)
 class Review:
@@ -78,20 +85,28 @@ class Review:
     examples: Sequence[Example]
     life: LifeEvaluation | None
 
+    @property
+    def is_weak(self) -> bool:
+        """Whether it has learnt faults, and scores under the quality bar."""
+        return len(self.readings) > 1 and (self.evaluation.score or 0) < GOOD_SCORE
+
 
 def evaluation_page(review: Review) -> str:
+    return render("evaluation.html", review.zone, **review_values(review))
+
+
+def review_values(review: Review) -> dict[str, object]:
+    """What the template `review.html` needs."""
     groups = defaultdict(list)
     for name in review.evaluation.features:
         groups[group_of(name)].append(in_words(name))
-    return render(
-        "evaluation.html",
-        review.zone,
-        page=review,
-        charts=model_charts,
-        decompositions=[unit_charts.decomposition(each.waveform, 0, _POINTS) for each in review.examples],
-        feature_groups=groups.values(),
-        mean_recall=_mean_recall,
-    )
+    return {
+        "page": review,
+        "charts": model_charts,
+        "feature_groups": groups.values(),
+        "mean_recall": _mean_recall,
+        "good_score": GOOD_SCORE,
+    }
 
 
 def _mean_recall(recalls: np.ndarray) -> float | None:

@@ -8,29 +8,16 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import datetime, tzinfo
 
 from pumpflow.health.standing import Standing
-from pumpflow.report import unit_charts
-from pumpflow.report.pages import is_known, render
-from pumpflow.report.unit_charts import History, Sensors, Waveform
+from pumpflow.report.charts import Chart
+from pumpflow.report.pages import render
+from pumpflow.report.words import is_known
 
-CHART_BYTES = 17_500_000
-"""Once the charts have taken this much, the remaining units, which are the healthiest, go without."""
-_FINE, _COARSE = 480, 110
-"""The points of a line. A large fleet is drawn coarsely, but for its worst units, so that a thousand fit."""
-_SMALL_FLEET, _WORST = 300, 25
-
-LEVEL_KEYS = {
-    "alarm": ("▲", "a known fault, or severe damage"),
-    "inspect": ("◆", "a lasting departure"),
-    "watch": ("■", "an odd reading or two"),
-    "no data": ("○", "silent, stopped or bad data"),
-    "learning": ("…", "no baseline or model yet"),
-    "ok": ("✓", "healthy"),
-}
-"""Each level's sign and meaning."""
+MOST_DRAWN = 12
+"""How many units get charts. Each takes a fifth of a second and 150 kB, and the console draws any unit."""
 
 _COLUMNS = (
     *("unit", "level", "verdict", "confidence", "since", "agreeing", "readings", "latest", "last_seen"),
@@ -43,48 +30,40 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-+=@－＋＝＠])")
 
 @dataclass(frozen=True)
 class ReadingLine:
-    """A line of the table of a unit's latest readings."""
+    """A line of a table of readings."""
 
-    time: datetime
-    file: str
-    row: int
+    identity: int
+    time: datetime | None
+    """None if only the file has a date."""
+    point: str
+    place: str
+    """The file, and where a snapshot is in it."""
+    level: str
     verdict: str
     best_match: str | None
     confidence: float | None
     health_index: float | None
-    evidence: str
-
-
-@dataclass(frozen=True)
-class Vibration:
-    """A unit's latest usable recording, and what it is set against."""
-
-    file: str
-    latest: Waveform
-    healthy: Waveform | None
-    healthy_source: str
-    """Whose recordings the healthy ones are, in words."""
 
 
 @dataclass(frozen=True)
 class Detail:
-    """All that is drawn for one unit."""
+    """What a page shows of a unit besides its standing."""
 
-    history: History
     readings: Sequence[ReadingLine]
     """The latest few, newest first."""
-    signals: Vibration | Sensors | None
-    missing: str = ""
-    """What could not be drawn, and why."""
+    charts: Sequence[Chart]
+    signals: str = ""
+    """Which recordings are drawn, or why they are not."""
+    complete: bool = True
 
 
 @dataclass(frozen=True)
 class Drawn:
-    """A unit's markup: the first for its row of the list, the others for its own section."""
+    """What is kept of a unit from one report to the next."""
 
-    sparkline: str
-    readings: str
-    charts: str
+    growth: str
+    markup: str = ""
+    """Its readings and charts."""
 
 
 @dataclass(frozen=True)
@@ -100,47 +79,29 @@ class Health:
     """Worst first."""
 
 
-def draw_unit(detail: Detail, zone: tzinfo, points: int) -> Drawn:
-    signals, charts = detail.signals, [unit_charts.trends(detail.history, zone, points)]
-    if isinstance(signals, Vibration):
-        channel = unit_charts.telling_channel(signals.latest, signals.healthy)
-        for chart in (unit_charts.decomposition, unit_charts.spectra):
-            charts.append(chart(signals.latest, channel, points, signals.healthy))
-    elif signals:
-        charts.append(unit_charts.sensor_strips(signals, points))
-    figures = render(
-        "unit_charts.html",
-        zone,
-        missing=detail.missing,
-        charts=charts,
-        vibration=signals if isinstance(signals, Vibration) else None,
-        sensors=signals if isinstance(signals, Sensors) else None,
-        most_sensors=unit_charts.MOST_SENSORS,
-    )
-    readings = render("unit_readings.html", zone, readings=detail.readings, snapshots=not detail.history.rms)
-    return Drawn(str(unit_charts.sparkline(detail.history).markup()), readings, figures)
+def draw_unit(detail: Detail, zone: tzinfo) -> str:
+    return render("detail.html", zone, detail=detail)
 
 
-def health_page(health: Health, drawn: Callable[[str, int], Drawn | None]) -> str:
-    """`drawn` gives a unit's markup from its name and the points of a line, as far as the page has room."""
-    sections: dict[str, Drawn] = {}
-    size = without = 0
-    for rank, unit in enumerate(health.units):
-        points = _FINE if len(health.units) <= _SMALL_FLEET or rank < _WORST else _COARSE
-        if unit.verdict and size > CHART_BYTES:
-            without += 1
-        elif unit.verdict and (found := drawn(unit.unit, points)):
-            sections[unit.unit] = found
-            size += sum(len(part.encode()) for part in astuple(found))
+def health_page(health: Health, drawn: Callable[[Standing, bool], Drawn]) -> str:
+    """`drawn` is asked about each unit that needs attention, and told whether its charts are wanted."""
+    wanting = [unit for unit in health.units if unit.is_warned or unit.level == "watch"]
     return render(
         "health.html",
         health.zone,
         page=health,
-        sections=sections,
-        without_charts=without,
-        levels=LEVEL_KEYS,
+        drawn={unit.unit: drawn(unit, rank < MOST_DRAWN) for rank, unit in enumerate(wanting)},
+        without_charts=len(wanting[MOST_DRAWN:]),
         counts=Counter(unit.level for unit in health.units),
     )
+
+
+def work_order(
+    unit: Standing, growth: str, detail: Detail, alert: str | None, note: str, zone: tzinfo, now: datetime
+) -> str:
+    """A sheet for the mechanic. `alert` is the id of the alert that it answers."""
+    page = Health(unit.fleet, note, zone, now, unit.model, True, [unit])
+    return render("order.html", zone, page=page, unit=unit, growth=growth, detail=detail, alert=alert)
 
 
 def health_csv(health: Health) -> bytes:

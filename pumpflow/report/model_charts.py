@@ -1,142 +1,150 @@
 """The charts of a model: how it did on held-out readings, and the two papers' figures."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pumpflow.arrays import Floats
-from pumpflow.report.axes import Axis, linear, number
-from pumpflow.report.svg import GREY, INK, LETTER, SKY, Drawing, Plot, colour_of, shade, shorten
+from pumpflow.arrays import Floats, Integers
+from pumpflow.learn.life.model import LifeEvaluation
+from pumpflow.report.charts import BLUE, GREY, INK, ORANGE, RED, Chart, Json, layer, named, number, quantity, rows
 
 if TYPE_CHECKING:  # these modules load scikit-learn
     from pumpflow.learn.evaluation.studies import Grid, Plane
     from pumpflow.learn.evaluation.validation import Calibration
 
-_WIDTH, _HEIGHT, _LEFT, _TOP = 310, 270, 42, 22
-_LONGEST_LABEL = 170
+_WIDTH, _HEIGHT = 280, 220
 _MOST_BARS = 15
-_PERCENTS = tuple((k / 4, f"{k / 4:.0%}") for k in range(5))
-_LEVELS = 6
-_FINER = 12
-"""How many steps the contour plot interpolates between two points of the search's grid."""
+_REGION_STEPS = 60
+_PROMISED_COVERAGE = 0.9
 
 
-def confusion_matrix(classes: Sequence[str], counts: NDArray[np.integer]) -> Drawing:
-    """Counts, shaded by their share of the true class, with each class's recall beside them."""
-    names, room = _labels(classes)
-    cell = max(np.clip(300 / len(names), 30, 56), LETTER * len(str(counts.max())) + 8)
-    left, top, side = room + 10, 0.65 * room + 34, cell * len(names)
-    drawing = Drawing(left + side + max(0.77 * room - cell / 2, 70), top + side + 4, "confusion matrix")
-    drawing.text(left + side / 2, 9, "best match", "head mid")
-    drawing.text(left - 6, top - 10, "truth", "head end")
-    drawing.text(left + side + 56, top - 10, "recall", "head end")
-    for row, (name, said) in enumerate(zip(names, counts, strict=True)):
-        y, total = top + row * cell, said.sum()
-        drawing.text(left + (row + 0.5) * cell, top - 9, name, slant=True)
-        drawing.text(left - 6, y + cell / 2, name, "end")
-        drawing.text(left + side + 56, y + cell / 2, f"{said[row] / total:.0%}" if total else "–", "end")
-        drawing.boxes([left, y, left + side - 1, y + cell - 1], colour=shade(0))
-        for column in np.flatnonzero(said):
-            x, share = left + column * cell, 0.12 + 0.88 * said[column] / total
-            drawing.boxes([x, y, x + cell - 1, y + cell - 1], colour=shade(share))
-            drawing.text(
-                x + cell / 2, y + cell / 2, str(said[column]), f"mid {'light' if share > 0.7 else 'dark'}"
-            )
-    return drawing
+def confusion_matrix(classes: Sequence[str], counts: Integers) -> Chart:
+    """Counts, shaded by their share of the true class."""
+    truth, said = np.indices(counts.shape).reshape(2, -1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    names = np.array(classes, object)
+    data = rows(truth=names[truth], said=names[said], count=counts.ravel(), share=shares.ravel())
+    common = {"type": "nominal", "scale": {"domain": list(classes)}}
+    x = common | {"field": "said", "title": "best match", "axis": {"labelAngle": -40, "labelOverlap": False}}
+    y = common | {"field": "truth", "title": "label", "axis": {"labelOverlap": False, "labelLimit": 140}}
+    shade = quantity("share", domain=[0, 1], range=["#f3f6f9", BLUE], interpolate="rgb")
+    shade = {key: shade[key] for key in ("field", "type", "scale")} | {"legend": None}
+    ink = {"condition": {"test": "datum.share > 0.6", "value": "white"}, "value": INK}
+    layers = [
+        layer({"type": "rect", "stroke": "white"}, data, x=x, y=y, fill=shade),
+        layer("text", [row for row in data if row["count"]], x=x, y=y, text={"field": "count"}, color=ink),
+    ]
+    side = len(classes) * int(np.clip(220 / len(classes), 32, 60))
+    caption = "Readings by their label and their best match, also where the verdict was unknown."
+    return Chart("Confusion matrix", layers, caption, side, side, zooms=False)
 
 
-def reliability(calibration: "Calibration") -> Drawing:
+def reliability(calibration: "Calibration") -> Chart:
     """How often the best match was right against how sure the model was, with each bin's size."""
-    plot = _plot(Axis(0, 1.04, _PERCENTS, "confidence"), Axis(0, 1.12, _PERCENTS, "Share that was right"))
-    plot.line([0, 1], [0, 1], style="dash", colour=GREY)
-    places = zip(plot.across(calibration.confidence), plot.down(calibration.accuracy), strict=True)
-    for (x, y), count in zip(places, calibration.readings, strict=True):
-        radius = 2 + 5 * round(math.sqrt(count / calibration.readings.max()), 1)
-        plot.drawing.marks([x], [y], 0, radius)
-        plot.drawing.text(x, y - radius - 7, f"{count:,}", "mid dark")
-    return plot.drawing
+    x, y = _share("x", "confidence"), _share("y", "share that was right")
+    data = rows(x=calibration.confidence, y=calibration.accuracy, count=calibration.readings)
+    size = {"field": "count", "type": "quantitative", "scale": {"range": [20, 200]}, "legend": None}
+    layers = [
+        layer({"type": "line", "color": GREY, "strokeDash": [4, 3]}, rows(x=[0, 1], y=[0, 1]), x=x, y=y),
+        layer({"type": "circle", "color": BLUE, "opacity": 1}, data, x=x, y=y, size=size),
+        layer({"type": "text", "dy": -13}, data, x=x, y=y, text={"field": "count"}),
+    ]
+    return _small("Calibration", layers, "Below the dashed line the model is too sure. Each point gives its readings.")
 
 
-def contributions(shares: Floats, kept: int) -> Drawing:
+def life_coverage(found: LifeEvaluation) -> Chart:
+    """The share of the held-out intervals that held the truth, against what they promise."""
+    x, held = _share("x", "intervals that held the truth"), [{"x": found.coverage, "text": f"{found.coverage:.0%}"}]
+    promise = [{"x": _PROMISED_COVERAGE, "text": "promised"}]
+    colour = BLUE if found.coverage >= _PROMISED_COVERAGE - 0.05 else ORANGE
+    layers = [
+        layer({"type": "bar", "color": colour, "size": 22}, held, x=x),
+        layer({"type": "text", "x": 8, "align": "left", "color": "white"}, held, text={"field": "text"}),
+        layer({"type": "rule", "color": INK, "strokeDash": [4, 3]}, promise, x=x),
+        layer({"type": "text", "y": -7}, promise, x=x, text={"field": "text"}),
+    ]
+    caption = f"On {found.lives} failed lives, each held out of training. A shorter bar means too narrow intervals."
+    return Chart("Held-out coverage of the 90 % interval", layers, caption, _WIDTH, 44, zooms=False)
+
+
+def contributions(shares: Floats, kept: int) -> Chart:
     """A bar for each leading KPCA component, under their running total."""
     shares = shares[:_MOST_BARS]
-    x = np.arange(1, len(shares) + 1)
-    across = linear([0.4, len(x) + 0.6], "component", least_step=1)
-    plot = _plot(across, Axis(0, 1.04, _PERCENTS, "Contribution, and its running total"))
-    bars = np.column_stack(
-        [plot.across(x - 0.35), plot.down(shares), plot.across(x + 0.35), plot.down(0 * x)]
-    )
-    plot.drawing.boxes(bars[:kept])
-    plot.drawing.boxes(bars[kept:], colour=SKY)
-    plot.line(x, np.cumsum(shares), colour=INK, dots=True)
-    return plot.drawing
+    place = np.arange(1, len(shares) + 1)
+    x = {"field": "x", "type": "ordinal", "title": "component", "axis": {"labelAngle": 0}}
+    y, names = _share("y", "contribution"), ["kept", "left out"]
+    bars = rows(x=place, y=shares, name=np.where(place <= kept, *names))
+    total = {"type": "line", "color": INK, "point": {"color": INK, "size": 16}}
+    layers = [
+        layer("bar", bars, x=x, y=y, fill=named(names, [BLUE, GREY])),
+        layer(total, rows(x=place, y=np.cumsum(shares)), x=x, y=y),
+    ]
+    return _small("The KPCA components", layers, f"The line is their running total. It reaches 98% at {kept}.")
 
 
-def scatter(classes: Sequence[str], points: Floats, kinds: NDArray[np.integer]) -> Drawing:
+def scatter(classes: Sequence[str], points: Floats, kinds: Integers) -> Chart:
     """Rows by their first two components; by their order, if there is only one."""
-    second = points[:, 1] if points.shape[1] > 1 else np.arange(len(points))
-    y = linear(second, "component 2" if points.shape[1] > 1 else "row", margin=0.05)
-    plot = _with_legend(classes, linear(points[:, 0], "component 1", margin=0.05), y)
-    for kind in range(len(classes)):
-        plot.marks(points[kinds == kind, 0], second[kinds == kind], kind)
-    return plot.drawing
+    flat = points.shape[1] == 1
+    places = np.c_[points, np.arange(len(points))] if flat else points
+    axes = quantity("x", "component 1"), quantity("y", "row" if flat else "component 2")
+    return _small("The classes by their first two components", [_dots(classes, places, kinds, *axes, size=18)])
 
 
-def plane(classes: Sequence[str], found: "Plane") -> Drawing:
+def plane(classes: Sequence[str], found: "Plane") -> Chart:
     """The classes in KPCA space, over LS-SVM's regions and under LVQ's prototypes."""
-    plot = _with_legend(classes, linear(found.xs, "component 1"), linear(found.ys, "component 2"))
-    plot.regions(found.regions, [colour_of(kind) for kind in range(len(classes))], "wash")
-    for kind in range(len(classes)):
-        x, y = found.points[found.point_classes == kind].T
-        plot.marks(x, y, kind, 2.5)
-    for kind in range(len(classes)):
-        x, y = found.prototypes[found.prototype_classes == kind].T
-        plot.marks(x, y, kind, 5.5, "key")
-    return plot.drawing
+    x, y = quantity("x", "component 1", nice=False), quantity("y", "component 2", nice=False)
+    step = max(len(found.xs) // _REGION_STEPS, 1)
+    xs, ys, tiles = found.xs[::step], found.ys[::step], []
+    for low, high, line in zip(ys, ys[1:], found.regions[::step, ::step], strict=False):
+        starts = np.flatnonzero(np.r_[True, line[1:] != line[:-1]])
+        for start, stop in zip(starts, [*starts[1:], len(xs) - 1], strict=True):
+            corners = {"x": xs[start], "x2": xs[stop], "y": low, "y2": high}
+            tiles.append({key: float(value) for key, value in corners.items()} | {"name": classes[line[start]]})
+    tint = {"type": "rect", "opacity": 0.13}
+    layers = [
+        layer(tint, tiles, x=x, x2={"field": "x2"}, y=y, y2={"field": "y2"}, color=_by_class(classes)),
+        _dots(classes, found.points, found.point_classes, x, y, size=14),
+        _dots(classes, found.prototypes, found.prototype_classes, x, y, size=110, stroke=INK, strokeWidth=1.2),
+    ]
+    caption = "Large marks are LVQ's prototypes and tints LS-SVM's regions, both fitted to these two components alone."
+    return _small("The classes in KPCA space", layers, caption)
 
 
-def contour(grid: "Grid") -> Drawing:
-    """Accuracy over (c, g) in bands, with a cross at the choice."""
+def contour(grid: "Grid") -> Chart:
+    """Accuracy at each (c, g) of the search, with a cross at the choice."""
     cs, gs = np.log2(grid.cs), np.log2(grid.gs)
-    plot = _plot(linear(cs, "log₂ c"), linear(gs, "log₂ g"), _WIDTH + 80)
-    fine = grid.accuracies
-    for _ in "cg":
-        at = np.linspace(0, len(fine) - 1, _FINER * len(fine))
-        fine = np.array([np.interp(at, np.arange(len(line)), line) for line in fine.T])
-    # The bands narrow towards the top, where the choice is made.
-    best, spread = fine.max(), np.ptp(fine)
-    edges = np.unique(np.floor(200 * (best - spread * 0.5 ** np.arange(1, _LEVELS))) / 200)
-    edges = edges[edges > fine.min()]
-    colours = [shade(share) for share in np.linspace(0.05, 0.9, len(edges) + 1)]
-    plot.regions(np.digitize(fine.T, edges), colours)
-    plot.drawing.text(_WIDTH + 4, _TOP - 11, "accuracy", "head")
-    for i, (floor, colour) in enumerate(zip([*edges[::-1], fine.min()], colours[::-1], strict=True)):
-        plot.drawing.boxes([_WIDTH + 4, _TOP + 18 * i, _WIDTH + 18, _TOP + 18 * i + 14], colour=colour)
-        plot.drawing.text(_WIDTH + 23, _TOP + 18 * i + 7, f"≥ {number(100 * floor)}%")
-    plot.marks(np.log2([grid.c]), np.log2([grid.g]), 5, 7, "key")
-    return plot.drawing
+    half_c, half_g = (np.ptp(each) / max(len(each) - 1, 1) / 2 or 0.5 for each in (cs, gs))
+    c, g = (each.ravel() for each in np.meshgrid(cs, gs, indexing="ij"))
+    data = rows(x=c - half_c, x2=c + half_c, y=g - half_g, y2=g + half_g, accuracy=grid.accuracies.ravel())
+    x, y = quantity("x", "log₂ c", nice=False), quantity("y", "log₂ g", nice=False)
+    # The shades are spent near the top, where the choice is made.
+    scale = {"type": "pow", "exponent": 6, "range": ["#f3f6f9", BLUE], "interpolate": "rgb", "zero": False}
+    shade = {"field": "accuracy", "type": "quantitative", "scale": scale, "legend": {"format": ".0%"}}
+    cross = {"type": "point", "shape": "cross", "filled": True, "size": 150, "color": RED, "stroke": "white"}
+    layers = [
+        layer("rect", data, x=x, x2={"field": "x2"}, y=y, y2={"field": "y2"}, fill=shade),
+        layer(cross | {"opacity": 1}, rows(x=np.log2([grid.c]), y=np.log2([grid.g])), x=x, y=y),
+    ]
+    choice = f"c = {number(grid.c)}, g = {number(grid.g)}"
+    caption = f"KPCA-SVM, cross-validated within the training rows. The cross is the choice: {choice}."
+    return _small("Accuracy over c and g", layers, caption)
 
 
-def _plot(x: Axis, y: Axis, width: float = _WIDTH, height: float = _HEIGHT) -> Plot:
-    drawing = Drawing(width, height, f"{y.title} against {x.title}")
-    plot = Plot(drawing, _LEFT, _TOP, _WIDTH - 10, _HEIGHT - 34, x, y)
-    plot.frame()
-    return plot
+def _small(title: str, layers: list[Json], caption: str = "") -> Chart:
+    return Chart(title, layers, caption, _WIDTH, _HEIGHT, zooms=False)
 
 
-def _with_legend(classes: Sequence[str], x: Axis, y: Axis) -> Plot:
-    names, room = _labels(classes)
-    plot = _plot(x, y, _WIDTH + room + 22, max(_HEIGHT, _TOP + 17 * len(names)))
-    for kind, name in enumerate(names):
-        plot.drawing.marks([_WIDTH + 6], [_TOP + 6 + 17 * kind], kind, 4)
-        plot.drawing.text(_WIDTH + 16, _TOP + 6 + 17 * kind, name)
-    return plot
+def _share(name: str, title: str) -> Json:
+    return quantity(name, title, domain=[0, 1]) | {"axis": {"format": ".0%", "tickCount": 5}}
 
 
-def _labels(classes: Sequence[str]) -> tuple[list[str], float]:
-    """The classes' names, cut to fit, and the width that they need."""
-    names = [shorten(name, _LONGEST_LABEL) for name in classes]
-    return names, LETTER * max(6, *map(len, names))
+def _by_class(classes: Sequence[str]) -> Json:
+    colour = named(classes)
+    colour["legend"] |= {"columns": 2, "symbolType": "circle", "symbolStrokeWidth": 0, "symbolSize": 70}
+    return colour
+
+
+def _dots(classes: Sequence[str], places: Floats, kinds: Integers, x: Json, y: Json, **look: object) -> Json:
+    data = rows(x=places[:, 0], y=places[:, 1], name=[classes[kind] for kind in kinds])
+    return layer({"type": "circle", "opacity": 0.9, **look}, data, x=x, y=y, color=_by_class(classes))

@@ -1,48 +1,41 @@
-"""Filling the templates. Every value is escaped unless it is markup that `svg` made."""
+"""Filling the templates. Every value is escaped, but for the SVG of a chart, which Vega has escaped."""
 
-import math
 from datetime import datetime, tzinfo
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 
-from pumpflow.report.axes import number
-from pumpflow.report.svg import STYLE
+from pumpflow.report import words
+from pumpflow.report.charts import number
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+"""The content security policy of a page that stands alone: it runs no script and fetches nothing."""
 
 
 def render(template: str, zone: tzinfo, **values: Any) -> str:
-    return _environment().get_template(template).render(zone=zone, **values)
-
-
-def is_known(value: float | None) -> bool:
-    return value is not None and not math.isnan(value)
+    """A page that stands alone, or a part of one."""
+    return environment().get_template(template).render(zone=zone, live=False, **values)
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
+def environment(*packages: str) -> Environment:
+    """The reports' templates, and those of other packages that build on them."""
+    made = Environment(
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, __package__)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["chart_style"] = STYLE
-    environment.filters |= {"figure": _figure, "number": number, "local": _local, "counted": _counted}
-    return environment
-
-
-def _figure(value: float | None, form: str = ".2f") -> str:
-    return format(value, form) if is_known(value) else "–"
+    made.globals |= {"words": words, "policy": POLICY}
+    made.filters |= {"figure": words.figure, "counted": words.counted, "sentence": words.sentence}
+    made.filters |= {"number": number, "local": _local}
+    return made
 
 
 @pass_context
-def _local(context: Context, time: datetime | None) -> str:
-    return f"{time.astimezone(context['zone']):%Y-%m-%d %H:%M}" if time else ""
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def _local(context: Context, time: datetime | None, zone: tzinfo | None = None) -> str:
+    return f"{time.astimezone(zone or context['zone']):%Y-%m-%d %H:%M}" if time else ""

@@ -1,253 +1,177 @@
-"""The charts of one unit: its history, and its latest signals against what is healthy.
+"""The charts of a unit's history. `points` is about how many points a line may have."""
 
-`points` is about how many points a line may have, by which a large fleet's report is kept small.
-"""
-
-import math
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from datetime import tzinfo
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pumpflow.arrays import Floats
-from pumpflow.report.axes import Axis, calendar, linear, logarithmic, number
-from pumpflow.report.svg import BLUE, GREY, INK, LETTER, ORANGE, VERMILION, Drawing, Plot, colour_of, shorten
-from pumpflow.settings.base import BAD_DATA, LEARNING, NORMAL, STOPPED, UNKNOWN
-from pumpflow.signal.features.spectra import energy_shares, envelope_spectrum, spectrum
+from pumpflow.arrays import Floats, Integers
+from pumpflow.health.judge import Level
+from pumpflow.report.charts import (
+    BLUE, COLOURS, GREY, INK, ORANGE, QUIET, RED, Chart, Json, layer, named, number, outline, pointer, quantity, rows,
+)
 
-MOST_SENSORS = 24
-_MOST_CHANNELS = 4
-_MOST_LANES = 4
-_WIDTH, _HEIGHT, _LEFT = 390, 320, 50
-_VERDICT_COLOURS = {NORMAL: BLUE, UNKNOWN: ORANGE, BAD_DATA: GREY, STOPPED: GREY, LEARNING: GREY}
-_DASHES = ("", "dash")
+_LEVEL_COLOURS = {
+    Level.OK: "#009e73",
+    Level.LEARNING: "#cfd6dd",
+    Level.NO_DATA: GREY,
+    Level.WATCH: "#56b4e9",
+    Level.INSPECT: ORANGE,
+    Level.ALARM: RED,
+}
+_TIME_FORMATS = {"seconds": "%H:%M:%S", "minutes": "%H:%M", "hours": "%H:%M", "date": "%-d %b", "week": "%-d %b"}
+_TIME_FORMATS |= dict.fromkeys(("month", "quarter", "year"), "%b %Y")
+_MOST_DOTS = 60
+_MOST_NAMED_MARKS = 8
 
 
 @dataclass(frozen=True)
-class History:
-    """An entry for each of a unit's readings, in time order."""
+class Mark:
+    """Something that happened to a unit, such as an overhaul or the opening of an alert."""
+
+    time: datetime
+    text: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Where each of a unit's readings lies along the x axis."""
 
     time_s: Floats
-    """Unix time."""
-    verdict: NDArray[np.object_]
-    health_index: Floats
-    rms: dict[str, Floats]
-    """For each channel; empty for snapshots."""
+    """Unix time, rising."""
+    identity: Integers
+    zone: tzinfo
+    count: Floats | None = None
+    """Cycles, hours or the reading's number, if the axis is not time."""
+    counted: str = ""
+    marks: Sequence[Mark] = ()
 
+    def at(self, places: Integers) -> Floats:
+        return self._clock(self.time_s[places]) if self.count is None else self.count[places]
 
-@dataclass(frozen=True)
-class Waveform:
-    """A few windows of one or more recordings, and the decomposition of one of them."""
+    def axis(self, name: str = "x") -> Json:
+        if self.count is not None:
+            return quantity(name, self.counted, nice=False, padding=6)
+        axis = {"format": _TIME_FORMATS, "grid": False, "tickCount": {"expr": "ceil(width / 90)"}}
+        scale = {"type": "utc", "padding": 6}
+        return {"field": name, "type": "temporal", "title": None, "scale": scale, "axis": axis}
 
-    channels: tuple[str, ...]
-    rate_hz: float
-    windows: Floats
-    """Shape (windows, channels, samples)."""
-    imfs: Floats
-    """Shape (channels, n_imfs + 1, samples)."""
-
-    def amplitudes(self, of: Callable[[Floats, float], tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
-        """Frequencies, and each channel's RMS amplitude over the windows. The line at 0 Hz is left out."""
-        hz, amplitudes = of(self.windows, self.rate_hz)
-        return hz[1:], np.sqrt(np.mean(np.square(amplitudes[..., 1:], dtype=float), axis=0))
-
-
-@dataclass(frozen=True)
-class Sensors:
-    """A unit's latest snapshots, and each sensor's healthy range: NaN where there is none."""
-
-    names: tuple[str, ...]
-    values: Floats
-    """Shape (snapshots, sensors), in time order."""
-    low: Floats
-    high: Floats
-
-
-def sparkline(history: History) -> Drawing:
-    """The health index, small enough for a row of a table."""
-    drawing = Drawing(90, 20, "health index over time")
-    if (known := np.isfinite(history.health_index)).any():
-        x = np.flatnonzero(known)
-        plot = Plot(drawing, 2, 2, 86, 18, linear(x), _health_axis(history.health_index))
-        plot.band(0, 1)
-        plot.peaks(x, history.health_index[known], 44)
-        plot.marks(x[-1:], history.health_index[known][-1:], 0, 2)
-    return drawing
-
-
-def trends(history: History, zone: tzinfo, points: int) -> Drawing:
-    """The health index, the RMS and the verdicts, above one time axis."""
-    drawing = Drawing(_WIDTH, _HEIGHT, "health index, RMS and verdicts over time")
-    x, across = _time_axis(history.time_s, zone)
-    counts = Counter(history.verdict.tolist()).most_common()
-    lanes = list(dict.fromkeys([history.verdict[-1], *(verdict for verdict, _ in counts)]))[:_MOST_LANES]
-    lanes_top = _HEIGHT - 32 - 24 * len(lanes)
-    room = (lanes_top - 18) / (2 if history.rms else 1)
-
-    def plot(top: float, bottom: float, y: Axis) -> Plot:
-        return Plot(drawing, _LEFT, top, _WIDTH - 8, bottom, across, y)
-
-    if np.isfinite(history.health_index).any():
-        health = plot(20, room - 8, _health_axis(history.health_index))
-        health.frame(x_labels=False)
-        health.band(0, 1)
-        health.line(x, history.health_index, points, dots=True)
-    else:
-        drawing.text(_WIDTH / 2, room / 2, "no health index", "mid")
-    if history.rms:
-        _rms(plot(room + 20, 2 * room - 8, Axis(0, 1)), x, history.rms, points)
-
-    title = "Verdicts" if len(counts) <= _MOST_LANES else "Commonest verdicts"
-    verdicts = plot(lanes_top, _HEIGHT - 32, Axis(0, 1, title=title))
-    verdicts.frame()
-    for lane, verdict in enumerate(sorted(lanes, key=lambda verdict: (verdict == NORMAL, verdict))):
-        top, given = lanes_top + 24 * lane, history.verdict == verdict
-        drawing.text(_LEFT + 2, top + 6, f"{shorten(verdict, 260)} ({given.sum():,})")
-        runs = _runs(verdicts.across(x[given]), (verdicts.right - verdicts.left) / (points / 3))
-        corners = [(start - 1.5, top + 13, stop + 1.5, top + 21) for start, stop in runs]
-        drawing.boxes(corners, colour=_VERDICT_COLOURS.get(verdict, VERMILION))
-    return drawing
-
-
-def telling_channel(latest: Waveform, healthy: Waveform | None) -> int:
-    """The channel whose spectrum is furthest from healthy."""
-    if healthy is None:
-        return 0
-    now, before = (np.log(each.amplitudes(spectrum)[1] + 1e-30) for each in (latest, healthy))
-    return int(np.square(now - before).mean(axis=-1).argmax())
-
-
-def decomposition(waveform: Waveform, channel: int, points: int, healthy: Waveform | None = None) -> Drawing:
-    """A window above its IMFs, each on its own scale, with each IMF's share of the energy."""
-    imfs = waveform.imfs[channel]
-    names = ["signal", *(f"IMF {i}" for i in range(1, len(imfs))), "residue"]
-    shares = ["", *(f"{share:.0%}" for share in energy_shares(imfs)), ""]
-    room = max((_HEIGHT - 48) / (len(names) + 1), 22)
-    edges = 16 + room * np.r_[0, 2 : len(names) + 2]
-    drawing = Drawing(_WIDTH, edges[-1] + 32, "a window and its intrinsic mode functions")
-    x = np.arange(imfs.shape[1]) / waveform.rate_hz
-    across, right = linear(x, "seconds"), _WIDTH - 98
-    Plot(drawing, _LEFT, edges[0], right, edges[-1], across, Axis(0, 1)).frame()
-    drawing.text(_LEFT, 9, shorten(waveform.channels[channel], right - _LEFT), "head")
-    drawing.text(right + 51, 9, "peak", "end")
-    drawing.text(_WIDTH - 2, 9, "energy", "end")
-    rows = _with_signal(imfs)
-    usual = np.abs(_with_signal(healthy.imfs[channel])).max(axis=1) if healthy else np.zeros(len(rows))
-    for i, row in enumerate(rows):
-        peak, middle = float(np.abs(row).max()), edges[i : i + 2].mean()
-        reach = max(peak, usual[i]) or 1
-        plot = Plot(drawing, _LEFT, edges[i] + 2, right, edges[i + 1] - 2, across, Axis(-reach, reach))
-        if healthy:
-            plot.band(-usual[i], usual[i])
-        plot.line(x, row, points if i else 3 * points // 2, colour="" if i else INK)
-        drawing.text(_LEFT - 5, middle, names[i], "end")
-        drawing.text(right + 51, middle, number(float(f"{peak:.2g}")), "end")
-        drawing.text(_WIDTH - 2, middle, shares[i], "end")
-    return drawing
-
-
-def spectra(latest: Waveform, channel: int, points: int, healthy: Waveform | None) -> Drawing:
-    """The spectrum above the envelope spectrum, each over the healthy one in grey."""
-    drawing = Drawing(_WIDTH, _HEIGHT, "spectrum and envelope spectrum against healthy")
-    for top, of in ((0, spectrum), (_HEIGHT / 2, envelope_spectrum)):
-        found = [each.amplitudes(of) for each in (latest, healthy) if each]
-        hz, curves = found[0][0], np.array([amplitudes[channel] for _, amplitudes in found])
-        if of is spectrum:
-            y = logarithmic([curves.max(), np.quantile(curves, 0.25, axis=1).min() / 3], "Spectrum")
-        else:
-            y = linear([0, curves.max()], "Envelope spectrum", margin=0.05)
-        plot = Plot(
-            drawing, _LEFT, top + 20, _WIDTH - 8, top + _HEIGHT / 2 - 32, linear([0, hz[-1]], "Hz"), y
+    def tips(self, places: Integers, values: Floats) -> list[str]:
+        when = (
+            (f"{datetime.fromtimestamp(time, self.zone):%Y-%m-%d %H:%M}" for time in self.time_s[places])
+            if self.count is None
+            else (f"{self.counted} {number(count, 6)}" for count in self.count[places])
         )
-        plot.frame()
-        if healthy:
-            plot.peaks(hz, curves[1], points, healthy=True)
-        plot.peaks(hz, curves[0], points)
-        drawing.text(plot.right, top + 9, _highest_lines(hz, curves[0]), "end")
-    return drawing
+        return [f"{place}: {number(value, 4)}" for place, value in zip(when, values.tolist(), strict=True)]
+
+    def marked(self) -> list[Json]:
+        """On an axis that is not time, a mark stands at the first reading after it."""
+        times = np.array([mark.time.timestamp() for mark in self.marks])
+        after = np.minimum(np.searchsorted(self.time_s, times), len(self.time_s) - 1)
+        x = self._clock(times) if self.count is None else self.count[after]
+        return [row for row in rows(x=x, tip=[mark.text for mark in self.marks]) if row["x"] is not None]
+
+    def _clock(self, time_s: Floats) -> Floats:
+        """The fleet's wall clock, passed off as UTC, so that no browser moves it to a zone of its own."""
+        local = (datetime.fromtimestamp(time, self.zone).replace(tzinfo=UTC) for time in time_s.tolist())
+        return np.array([round(1000 * time.timestamp()) for time in local], float)
 
 
-def sensor_strips(sensors: Sensors, points: int) -> Drawing:
-    """Each sensor over its healthy range, the furthest from its middle first."""
-    last, span = sensors.values[-1], sensors.high - sensors.low
-    outside = np.maximum(last - sensors.high, sensors.low - last)
-    with np.errstate(divide="ignore", invalid="ignore"):  # NaN, for a sensor that never moves, sorts last
-        order = np.argsort(-outside / span, kind="stable")[:MOST_SENSORS]
-    columns = 4 if len(order) > 9 else 3
-    rows = math.ceil(len(order) / columns)
-    width, height = 2 * _WIDTH / columns, np.clip(_HEIGHT / rows, 68, 160)
-    drawing = Drawing(2 * _WIDTH, rows * height, "sensors against their healthy range")
-    x = np.arange(len(sensors.values))
-    for place, i in enumerate(order):
-        left, top = place % columns * width + 14, place // columns * height
-        values, low, high = sensors.values[:, i], sensors.low[i], sensors.high[i]
-        y = linear(np.r_[values, low, high])
-        plot = Plot(drawing, left, top + 18, left + width - 18, top + height - 21, linear(x), y)
-        resolution = (y.high - y.low) / 20
-        latest = number(last[i], resolution)
-        if outside[i] > 0:
-            latest += " ▲" if last[i] > high else " ▼"
-        if np.isfinite(span[i]):
-            plot.band(low, high)
-            drawing.text(left, plot.bottom + 8, f"{number(low, resolution)} to {number(high, resolution)}")
-        plot.line(x, values, points // 2, colour=VERMILION * bool(outside[i] > 0), dots=len(x) < 10)
-        drawing.text(left, top + 9, shorten(sensors.names[i], width - 24 - LETTER * len(latest)), "head")
-        drawing.text(plot.right, top + 9, latest, "end")
-    return drawing
+@dataclass(frozen=True)
+class Line:
+    name: str
+    values: Floats
+    """One for each reading of the timeline, and NaN where it has none."""
 
 
-def _rms(place: Plot, x: Floats, rms: dict[str, Floats], points: int) -> None:
-    """Of many channels, those that have varied the most."""
-
-    def swing(name: str) -> float:
-        return np.fmax.reduce(rms[name]) / (np.fmin.reduce(rms[name]) + 1e-30)
-
-    names = [name for name in rms if name in sorted(rms, key=swing)[-_MOST_CHANNELS:]]
-    plot = replace(place, y=linear(np.concatenate([[0], *map(rms.get, names)]), "RMS", margin=0.08))
-    plot.frame(x_labels=False)
-    room = (plot.right - plot.left - 36) / len(names)
-    for i, name in enumerate(names):
-        left, style = plot.left + 36 + i * room, _DASHES[i % 2]
-        plot.line(x, rms[name], points // len(names), style, colour_of(i))
-        plot.marks(x[-1:], rms[name][-1:], i)
-        plot.drawing.marks([left + 4], [plot.top - 11], i)
-        plot.drawing.text(left + 11, plot.top - 11, shorten(name, room - 14))
+@dataclass(frozen=True)
+class Limit:
+    value: float
+    text: str
 
 
-def _highest_lines(hz: Floats, amplitudes: Floats) -> str:
-    """The frequencies to hold against those of the shaft, the pistons and the bearings."""
-    padded = np.pad(amplitudes, 1)
-    tops = np.flatnonzero((amplitudes > padded[:-2]) & (amplitudes >= padded[2:]))
-    highest = tops[np.argsort(-amplitudes[tops])[:3]]
-    return f"highest: {', '.join(map(number, hz[highest]))} Hz" if len(highest) else ""
+def health_chart(timeline: Timeline, indices: Sequence[Line], levels: Integers, points: int) -> Chart:
+    """Each point's health index, under a strip that has the colour of the unit's level."""
+    top = max((np.fmax.reduce(line.values) for line in indices if np.isfinite(line.values).any()), default=1)
+    if top > 12:
+        floor, y = 0.2, quantity("y", type="log", domain=[0.2, 2.5 * float(top)], nice=False)
+        y["axis"] |= {"values": [factor * 10**power for power in range(9) for factor in (1, 3)]}
+    else:
+        floor, y = 0, quantity("y", domain=[0, 1.2 * max(float(top), 1.2)], nice=False)
+    lines = [Line(line.name, np.maximum(line.values, floor)) for line in indices]
+    layers = _over_time(timeline, lines, y, (floor, 1), points)
+    caption = "Grey is healthy: 1 is the edge of the healthy range. The strip on top is the unit's level."
+    return Chart("Health index", [*layers, _level_strip(timeline, levels, points)], caption, height=190)
 
 
-def _health_axis(index: Floats) -> Axis:
-    title, highest = "Health index", float(np.nanmax(index))
-    return (
-        logarithmic([0.3, highest], title) if highest > 8 else linear([0, 1.2, highest], title, margin=0.08)
-    )
+def trend_chart(
+    title: str,
+    timeline: Timeline,
+    lines: Sequence[Line],
+    points: int,
+    *,
+    healthy: tuple[float, float] | None = None,
+    limits: Sequence[Limit] = (),
+    caption: str = "",
+) -> Chart:
+    """Any measure over the unit's history, with its healthy range and its limits."""
+    y = quantity("y", padding=10, nice=False)
+    layers = _over_time(timeline, lines, y, healthy, points)
+    if limits:
+        data = rows(y=[limit.value for limit in limits], text=[limit.text for limit in limits])
+        words = {"type": "text", "x": 4, "align": "left", "baseline": "bottom", "dy": -3, "color": RED}
+        layers += [
+            layer({"type": "rule", "color": RED, "strokeDash": [6, 3]}, data, y=y),
+            layer(words, data, y=y, text={"field": "text"}),
+        ]
+    return Chart(title, layers, caption, height=150)
 
 
-def _time_axis(time_s: Floats, zone: tzinfo) -> tuple[Floats, Axis]:
-    """Readings that have only their files' dates, and share them, are counted instead."""
-    if time_s[-1] - time_s[0] >= 120 and 2 * len(np.unique(time_s)) > len(time_s):
-        return time_s, calendar(time_s[0], time_s[-1], zone)
-    count = np.arange(1.0, len(time_s) + 1)
-    return count, linear(count, "readings, in order", least_step=1)
+def _over_time(
+    timeline: Timeline, lines: Sequence[Line], y: Json, healthy: tuple[float, float] | None, points: int
+) -> list[Json]:
+    x, data = timeline.axis(), []
+    for line in lines:
+        kept = outline(line.values, max(points // len(lines), 50))
+        values, links = line.values[kept], timeline.identity[kept].astype(str)
+        tips = timeline.tips(kept, values)
+        data += rows(x=timeline.at(kept), y=values, name=line.name, link=links, tip=tips)
+    # Cycles may start again after an overhaul, and no line should run back to join the two lives.
+    life = 0
+    for before, row in zip([None, *data], data, strict=False):
+        life += bool(before and (row["x"] or 0) < (before["x"] or 0))
+        row["life"] = life
+    names = [line.name for line in lines]
+    colour = named(names, COLOURS) if len(lines) > 1 else {"value": BLUE}
+    drawn = [{key: row[key] for key in ("x", "y", "name", "life")} for row in data]
+    layers = [layer("line", drawn, x=x, y=y, color=colour, detail={"field": "life"})]
+    if len(data) <= _MOST_DOTS * len(lines):
+        layers.append(layer({"type": "circle", "size": 18, "opacity": 1}, drawn, x=x, y=y, color=colour))
+    if healthy:
+        band = [{"y": float(healthy[0]), "y2": float(healthy[1])}]
+        # It comes after the line, since the first layer carries the zoom. So it must let the line show through.
+        layers.append(layer({"type": "rect", "color": QUIET, "opacity": 0.14}, band, y=y, y2={"field": "y2"}))
+    if data:
+        layers.append(pointer([{key: row[key] for key in ("x", "y", "tip", "link")} for row in data], x, y))
+    if marks := timeline.marked():
+        rule = {"type": "rule", "color": INK, "strokeDash": [2, 3]}
+        layers.append(layer(rule, marks, x=x, tooltip={"field": "tip"}))
+        words = {"type": "text", "y": 14, "angle": 270, "align": "right", "dy": -7, "color": QUIET, "limit": 130}
+        layers.append(layer(words, marks[-_MOST_NAMED_MARKS:], x=x, text={"field": "tip"}))
+    return layers
 
 
-def _runs(x: Floats, gap: float) -> list[tuple[float, float]]:
-    """The first and last of each run of rising values that lie less than `gap` apart."""
-    breaks = np.flatnonzero(np.diff(x) >= gap)
-    return list(zip(x[np.r_[0, breaks + 1]], x[np.r_[breaks, -1]], strict=True))
-
-
-def _with_signal(imfs: Floats) -> Floats:
-    """The window and its modes, less its offset, which would flatten the first row and the last."""
-    rows = np.vstack([imfs.sum(axis=0), imfs])
-    rows[[0, -1]] -= rows[0].mean()
-    return rows
+def _level_strip(timeline: Timeline, levels: Integers, points: int) -> Json:
+    """Where readings outnumber the points, each stretch shows its worst level."""
+    starts = np.unique(np.linspace(0, len(levels), points, endpoint=False).astype(np.intp))
+    worst = np.maximum.reduceat(levels, starts)
+    changed = np.r_[True, worst[1:] != worst[:-1]]
+    edges, worst = timeline.at(np.r_[starts[changed], len(levels) - 1]), worst[changed]
+    shown = [level for level in Level if level in worst]
+    colour = named([str(level) for level in shown], [_LEVEL_COLOURS[level] for level in shown])
+    colour["legend"] |= {"columns": 6, "symbolType": "square", "symbolStrokeWidth": 0, "orient": "top"}
+    data = rows(x=edges[:-1], x2=edges[1:], name=[str(Level(level)) for level in worst])
+    # The offset gives the level of the very last reading a width of its own.
+    mark = {"type": "rect", "y": 0, "y2": 8, "x2Offset": 4}
+    return layer(mark, data, x=timeline.axis(), x2={"field": "x2"}, fill=colour)
