@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pumpflow.learn.estimators.lssvm import LSSVM
     from pumpflow.learn.estimators.lvq import LVQ
     from pumpflow.learn.estimators.search import LSSVMCV
+    from pumpflow.notebook import unit_charts
     from pumpflow.signal.eemd.energy import IMFEnergy
     from pumpflow.signal.eemd.ensemble import eemd
 
@@ -30,6 +31,7 @@ _MODULES = {
     "LSSVM": "learn.estimators.lssvm",
     "LVQ": "learn.estimators.lvq",
     "LSSVMCV": "learn.estimators.search",
+    "unit_charts": "notebook",
     "eemd": "signal.eemd.ensemble",
     "IMFEnergy": "signal.eemd.energy",
 }
@@ -47,6 +49,7 @@ __all__ = [
     "read_diagnoses",
     "read_features",
     "read_trends",
+    "unit_charts",
 ]
 
 

@@ -28,6 +28,7 @@ for command in (
     history.forget,
     models.models,
     models.promote,
+    project.serve,
     project.ui,
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -8,7 +8,7 @@ from pathlib import Path
 import dagster as dg
 import pyarrow as pa
 
-from pumpflow.report.svg import Drawing
+from pumpflow.report.charts import Chart
 from pumpflow.store.files import open_table
 
 MOST_ROWS = 50
@@ -35,9 +35,9 @@ def table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.Metadata
     return dg.MetadataValue.table(records, dg.TableSchema([dg.TableColumn(name) for name in names]))
 
 
-def picture(drawing: Drawing) -> dg.MetadataValue:
+def picture(chart: Chart) -> dg.MetadataValue:
     """An image that holds its own bytes. Base64 keeps the names in it out of the Markdown."""
-    data = b64encode(drawing.markup(alone=True).encode()).decode()
+    data = b64encode(chart.svg(titled=True).encode()).decode()
     return dg.MetadataValue.md(f"![picture](data:image/svg+xml;base64,{data})")
 
 

@@ -14,7 +14,8 @@ from pumpflow.pipeline.ingest.steps import Ingest
 from pumpflow.pipeline.ingest.tasks import Decomposed
 from pumpflow.pipeline.reports.waveforms import newest_decomposed
 from pumpflow.pipeline.specs import current_spec
-from pumpflow.report.unit_charts import decomposition
+from pumpflow.report import painter
+from pumpflow.report.signal_charts import imf_chart
 from pumpflow.store import health, imfs, models
 from pumpflow.store.fleet import FleetStore
 from pumpflow.store.manifest import Entry, Summary
@@ -23,11 +24,12 @@ from pumpflow.store.notices import notices
 if TYPE_CHECKING:
     from pumpflow.pipeline.diagnose.baselines import Updated
 
-PICTURE_POINTS = 200  # Dagster keeps a picture for every ingest, so each is some ten kilobytes
+PICTURE_POINTS = 160  # Dagster keeps a picture for every ingest, so each must be small
 MOST_INCOMPLETENESS = 1e-4  # float32 rounding stays a hundred times below this
 
 
 def describe_recordings(ingest: Ingest, entries: Sequence[Entry]) -> dg.MaterializeResult:
+    painter.start()  # it is ready by the time that a later asset has a picture to draw
     counts = Counter(entry.status for entry in entries)
     accepted = [entry for entry in entries if entry.status == "accepted"]
     set_aside = sum(entry.set_aside for entry in accepted) / max(sum(entry.rows for entry in accepted), 1)
@@ -71,7 +73,7 @@ def describe_imfs(ingest: Ingest, done: Sequence[Decomposed]) -> dg.MaterializeR
         metadata={
             "new_windows": sum(pack.windows for pack in done),
             "reused_windows": sum(pack.reused for pack in done),
-            **({"latest_window": picture(decomposition(latest, 0, PICTURE_POINTS))} if latest else {}),
+            **({"latest_window": picture(imf_chart(latest, PICTURE_POINTS))} if latest else {}),
             "path": path(ingest.unit.imfs),
             "dagster/column_schema": columns(imfs.imfs_schema(ingest.store.fleet.settings.eemd.n_imfs)),
         },
@@ -136,7 +138,7 @@ def describe_health(store: FleetStore, units: Sequence[Standing]) -> dg.Material
             u.symptoms[0] if u.symptoms else u.reason,
             u.model,
             store.fleet.recordings / u.unit / (u.file or ""),
-            u.row,
+            "" if u.row is None or store.fleet.traits.has_waveforms else u.row + 1,
         )
         for u in units
     )
@@ -145,7 +147,7 @@ def describe_health(store: FleetStore, units: Sequence[Standing]) -> dg.Material
             "dagster/row_count": len(units),
             **{f"units_{level.replace(' ', '_')}": levels[level] for level in LEVELS},
             "path": path(store.fleet.reports / "health.html"),
-            "worst_first": table(["unit", "level", "verdict", "why", "model", "file", "row"], worst),
+            "worst_first": table(["unit", "level", "verdict", "why", "model", "file", "snapshot"], worst),
         },
         check_results=[check("no_silent_units", not silent, silent=table(["unit", "last seen"], silent))],
     )

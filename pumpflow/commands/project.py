@@ -1,14 +1,20 @@
-"""`pumpflow init` and `pumpflow ui`."""
+"""`pumpflow init`, `pumpflow serve` and `pumpflow ui`."""
 
 import os
 import signal
+import socket
 import sys
+import time
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from pumpflow.commands.terminal import ProjectArgument, echo, warn
 from pumpflow.errors import PumpflowError
+
+_LOOPBACK = "127.0.0.1"
+_CONSOLE_PORT = 8040
 
 
 def init(project: ProjectArgument) -> None:
@@ -26,12 +32,68 @@ def init(project: ProjectArgument) -> None:
     echo(f"then run `pumpflow run {project}`.")
 
 
+def serve(
+    project: ProjectArgument,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port; 0 takes any that is free.")
+    ] = _CONSOLE_PORT,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Any but loopback needs PUMPFLOW_CONSOLE_TOKEN.")
+    ] = _LOOPBACK,
+    name: Annotated[
+        list[str] | None, typer.Option(help="A host name under which people reach it; may be repeated.")
+    ] = None,
+    dagster_url: Annotated[
+        str, typer.Option(help="Where its links to Dagster lead.")
+    ] = f"http://{_LOOPBACK}:3000",
+    parent: Annotated[
+        int | None, typer.Option(hidden=True, help="Stop when this parent process ends.")
+    ] = None,
+) -> None:
+    """Start the console: the plant's health, its alerts, and the forms for what was found."""
+    import threading
+
+    import uvicorn
+
+    from pumpflow.console.access import TOKEN_VARIABLE, Access, is_loopback
+    from pumpflow.settings.project import load_project
+
+    folder, token = load_project(project).folder, os.environ.get(TOKEN_VARIABLE, "").strip()
+    names = [each.lower() for each in name or ()]
+    if not token and not all(map(is_loopback, [host, *names])):
+        raise PumpflowError(
+            f"other machines could then reach the console, so set {TOKEN_VARIABLE} to a long secret"
+        )
+    with _listen(host, port) as listener:
+        from pumpflow.console.app import create_app, warm_up
+
+        access = Access(token, [*names, host.lower(), socket.gethostname().lower()] if token else ())
+        app = create_app(folder, access, dagster_url)
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", server_header=False))
+
+        def follow_parent() -> None:
+            while os.getppid() == parent:
+                time.sleep(0.5)
+            server.should_exit = True
+
+        if parent:
+            threading.Thread(target=follow_parent, daemon=True).start()
+        warm_up()
+        address = f"[{host}]" if ":" in host else host
+        warn(f"The console is at http://{address}:{listener.getsockname()[1]}; Ctrl-C stops it.")
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
+
+
 def ui(
     project: ProjectArgument,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
+    console_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="By default 8040, or any free port if that is taken.")
+    ] = None,
 ) -> None:
-    """Start Dagster's UI and daemon: lineage, sensors, schedules, backfills."""
-    import socket
+    """Start the console, and Dagster's UI and daemon: lineage, sensors, schedules, backfills."""
+    import subprocess
 
     from pumpflow.automation.instance import dagster_home, open_instance
     from pumpflow.definitions import PROJECT_VARIABLE, build_definitions
@@ -39,15 +101,19 @@ def ui(
 
     loaded = load_project(project)
     build_definitions(loaded.folder)  # a mistake is then a message here, not a broken page there
+    _listen(_LOOPBACK, port).close()
     try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError as error:
-        raise PumpflowError(
-            f"cannot use port {port}: {os.strerror(error.errno or 0)}; choose another with --port"
-        ) from None
+        _listen(_LOOPBACK, console := console_port or _CONSOLE_PORT, "--console-port").close()
+    except PumpflowError:
+        if console_port:
+            raise
+        console = 0
     open_instance(loaded).dispose()
     home = dagster_home(loaded)
     warn(f"Dagster's UI will be at http://127.0.0.1:{port}; Ctrl-C stops it.")
+    # This process is about to become Dagster's and cannot stop the console, so the console watches for its end.
+    options = [f"--port={console}", f"--dagster-url=http://{_LOOPBACK}:{port}", f"--parent={os.getpid()}"]
+    subprocess.Popen([sys.executable, "-P", "-m", "pumpflow", "serve", str(loaded.folder), *options])
     os.chdir(home)  # Dagster imports from its working directory, which must not be a folder of users' files
     os.environ.update({"DAGSTER_HOME": str(home), PROJECT_VARIABLE: str(loaded.folder)})
     # A shell's background job ignores SIGINT, and Dagster would then ignore SIGTERM too.
@@ -57,3 +123,13 @@ def ui(
     os.execv(
         sys.executable, [sys.executable, "-W", "ignore:Function `dev_command`", "-m", "dagster", *arguments]
     )
+
+
+def _listen(host: str, port: int, option: str = "--port") -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        raise PumpflowError(
+            f"cannot use port {port} of {host}: {cause}; choose another with {option}"
+        ) from None

@@ -31,9 +31,9 @@ _CONFIG = {
     "line": {"strokeWidth": 1.3, "color": BLUE, "strokeJoin": "round"},
     "text": {"fontSize": 11, "color": INK},
     "axis": {
-        **{"labelColor": QUIET, "labelFontSize": 11, "labelOverlap": "greedy", "labelSeparation": 6},
-        **{"titleColor": QUIET, "titleFontSize": 11, "titleFontWeight": "normal"},
-        **{"gridColor": "#eef1f4", "domainColor": "#c5ccd3", "tickColor": "#c5ccd3"},
+        "labelColor": QUIET, "labelFontSize": 11, "labelOverlap": "greedy", "labelSeparation": 6,
+        "titleColor": QUIET, "titleFontSize": 11, "titleFontWeight": "normal",
+        "gridColor": "#eef1f4", "domainColor": "#c5ccd3", "tickColor": "#c5ccd3",
     },
     "axisY": {"domain": False, "ticks": False, "labelPadding": 6, "tickCount": 4, "minExtent": 34},
     "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "labelColor": QUIET, "offset": 8},
@@ -90,19 +90,25 @@ def layer(mark: str | Json, data: list[Json], **encoding: Json | list[Json]) -> 
 
 def pointer(data: list[Json], x: Json, y: Json) -> Json:
     """Unseen dots that show each row's `tip`, and that open its `link` if it has one. Still pictures lack them."""
-    mark = {"type": "circle", "size": 260, "opacity": 0, "cursor": "pointer" if "link" in data[0] else "crosshair"}
+    mark = {
+        "type": "circle",
+        "size": 260,
+        "opacity": 0,
+        "cursor": "pointer" if "link" in data[0] else "crosshair",
+    }
     return layer(mark, data, x=x, y=y, tooltip={"field": "tip"}) | {"name": "pointer"}
 
 
 def quantity(name: str, title: str | None = None, **scale: Any) -> Json:
     """A numeric axis. Layers that share it must be given the same title and scale."""
-    axis = {"format": "~g" if scale.get("type") == "log" else ",~g"}
-    return {"field": name, "type": "quantitative", "title": title, "scale": {"zero": False} | scale, "axis": axis}
+    is_log = scale.get("type") == "log"
+    scale, axis = (scale, {"format": ",.6~g"}) if is_log else ({"zero": False} | scale, {})
+    return {"field": name, "type": "quantitative", "title": title, "scale": scale, "axis": axis}
 
 
 def named(names: Sequence[str], colours: Sequence[str] = COLOURS, *, legend: bool = True) -> Json:
     """A colour for each of the values of the field `name`."""
-    key = {"columns": 3, "labelLimit": 130, "symbolOpacity": 1} if legend else None
+    key = {"columns": {"expr": "max(2, floor(width / 150))"}, "labelLimit": 130, "symbolOpacity": 1} if legend else None
     scale = {"domain": list(names), "range": list(colours)}
     return {"field": "name", "type": "nominal", "scale": scale, "legend": key}
 

@@ -11,8 +11,8 @@ import numpy as np
 from pumpflow.health.thresholds import GOOD_SCORE
 from pumpflow.learn.life.model import LifeEvaluation
 from pumpflow.report import model_charts
-from pumpflow.report.pages import render
 from pumpflow.report.charts import Chart
+from pumpflow.report.pages import render
 from pumpflow.report.signal_charts import Waveform, imf_chart
 from pumpflow.signal.features.groups import group_of, in_words
 
@@ -87,8 +87,12 @@ class Review:
 
     @property
     def is_weak(self) -> bool:
-        """Whether it has learnt faults, and scores under the quality bar."""
-        return len(self.readings) > 1 and (self.evaluation.score or 0) < GOOD_SCORE
+        return is_weak(self.readings, self.evaluation.score)
+
+
+def is_weak(readings: Mapping[str, int], score: float | None) -> bool:
+    """Whether a model has learnt to tell labels apart, and scores under the quality bar."""
+    return len(readings) > 1 and (score or 0) < GOOD_SCORE
 
 
 def evaluation_page(review: Review) -> str:

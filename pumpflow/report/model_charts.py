@@ -7,7 +7,20 @@ import numpy as np
 
 from pumpflow.arrays import Floats, Integers
 from pumpflow.learn.life.model import LifeEvaluation
-from pumpflow.report.charts import BLUE, GREY, INK, ORANGE, RED, Chart, Json, layer, named, number, quantity, rows
+from pumpflow.report.charts import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    Chart,
+    Json,
+    layer,
+    named,
+    number,
+    quantity,
+    rows,
+)
 
 if TYPE_CHECKING:  # these modules load scikit-learn
     from pumpflow.learn.evaluation.studies import Grid, Plane
@@ -50,12 +63,17 @@ def reliability(calibration: "Calibration") -> Chart:
         layer({"type": "circle", "color": BLUE, "opacity": 1}, data, x=x, y=y, size=size),
         layer({"type": "text", "dy": -13}, data, x=x, y=y, text={"field": "count"}),
     ]
-    return _small("Calibration", layers, "Below the dashed line the model is too sure. Each point gives its readings.")
+    return _small(
+        "Calibration", layers, "Below the dashed line the model is too sure. Each point gives its readings."
+    )
 
 
 def life_coverage(found: LifeEvaluation) -> Chart:
     """The share of the held-out intervals that held the truth, against what they promise."""
-    x, held = _share("x", "intervals that held the truth"), [{"x": found.coverage, "text": f"{found.coverage:.0%}"}]
+    x, held = (
+        _share("x", "intervals that held the truth"),
+        [{"x": found.coverage, "text": f"{found.coverage:.0%}"}],
+    )
     promise = [{"x": _PROMISED_COVERAGE, "text": "promised"}]
     colour = BLUE if found.coverage >= _PROMISED_COVERAGE - 0.05 else ORANGE
     layers = [
@@ -64,7 +82,9 @@ def life_coverage(found: LifeEvaluation) -> Chart:
         layer({"type": "rule", "color": INK, "strokeDash": [4, 3]}, promise, x=x),
         layer({"type": "text", "y": -7}, promise, x=x, text={"field": "text"}),
     ]
-    caption = f"On {found.lives} failed lives, each held out of training. A shorter bar means too narrow intervals."
+    caption = (
+        f"On {found.lives} failed lives, each held out of training. A shorter bar means too narrow intervals."
+    )
     return Chart("Held-out coverage of the 90 % interval", layers, caption, _WIDTH, 44, zooms=False)
 
 
@@ -80,7 +100,9 @@ def contributions(shares: Floats, kept: int) -> Chart:
         layer("bar", bars, x=x, y=y, fill=named(names, [BLUE, GREY])),
         layer(total, rows(x=place, y=np.cumsum(shares)), x=x, y=y),
     ]
-    return _small("The KPCA components", layers, f"The line is their running total. It reaches 98% at {kept}.")
+    return _small(
+        "The KPCA components", layers, f"The line is their running total. It reaches 98% at {kept}."
+    )
 
 
 def scatter(classes: Sequence[str], points: Floats, kinds: Integers) -> Chart:
@@ -88,7 +110,9 @@ def scatter(classes: Sequence[str], points: Floats, kinds: Integers) -> Chart:
     flat = points.shape[1] == 1
     places = np.c_[points, np.arange(len(points))] if flat else points
     axes = quantity("x", "component 1"), quantity("y", "row" if flat else "component 2")
-    return _small("The classes by their first two components", [_dots(classes, places, kinds, *axes, size=18)])
+    return _small(
+        "The classes by their first two components", [_dots(classes, places, kinds, *axes, size=18)]
+    )
 
 
 def plane(classes: Sequence[str], found: "Plane") -> Chart:
@@ -100,12 +124,16 @@ def plane(classes: Sequence[str], found: "Plane") -> Chart:
         starts = np.flatnonzero(np.r_[True, line[1:] != line[:-1]])
         for start, stop in zip(starts, [*starts[1:], len(xs) - 1], strict=True):
             corners = {"x": xs[start], "x2": xs[stop], "y": low, "y2": high}
-            tiles.append({key: float(value) for key, value in corners.items()} | {"name": classes[line[start]]})
+            tiles.append(
+                {key: float(value) for key, value in corners.items()} | {"name": classes[line[start]]}
+            )
     tint = {"type": "rect", "opacity": 0.13}
     layers = [
         layer(tint, tiles, x=x, x2={"field": "x2"}, y=y, y2={"field": "y2"}, color=_by_class(classes)),
         _dots(classes, found.points, found.point_classes, x, y, size=14),
-        _dots(classes, found.prototypes, found.prototype_classes, x, y, size=110, stroke=INK, strokeWidth=1.2),
+        _dots(
+            classes, found.prototypes, found.prototype_classes, x, y, size=110, stroke=INK, strokeWidth=1.2
+        ),
     ]
     caption = "Large marks are LVQ's prototypes and tints LS-SVM's regions, both fitted to these two components alone."
     return _small("The classes in KPCA space", layers, caption)

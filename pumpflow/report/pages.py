@@ -30,7 +30,7 @@ def environment(*packages: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    made.globals |= {"words": words, "policy": POLICY}
+    made.globals |= {"words": words, "policy": POLICY, "zip": zip}
     made.filters |= {"figure": words.figure, "counted": words.counted, "sentence": words.sentence}
     made.filters |= {"number": number, "local": _local}
     return made

@@ -8,12 +8,27 @@ import numpy as np
 
 from pumpflow.arrays import Floats
 from pumpflow.report.charts import (
-    BLUE, COLOURS, GREY, INK, QUIET, Chart, Json, highest, layer, named, number, outline, pointer, quantity, rows,
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    QUIET,
+    Chart,
+    Json,
+    highest,
+    layer,
+    named,
+    number,
+    outline,
+    pointer,
+    quantity,
+    rows,
 )
 from pumpflow.signal.features.spectra import energy_shares, envelope_spectrum, spectrum
 
 Transform = Callable[[Floats, float], tuple[Floats, Floats]]
-_SEGMENT_S = 2
+_SEGMENT_S, _OVERVIEW_S = 2, 0.25
+"""Long segments resolve close lines. Short ones are averaged more often, which steadies the noise floor."""
 _HARMONICS = 4
 _LOW_ORDERS = 12
 
@@ -110,10 +125,12 @@ def envelope_chart(spectra: Spectra, points: int) -> Chart:
     return _spectrum("Envelope spectrum", spectra, envelope_spectrum, points, top, spectra.cursors)
 
 
-def waterfall(recordings: Sequence[tuple[str, Waveform]], latest: Spectra, envelope: bool, points: int) -> Chart:
+def waterfall(
+    recordings: Sequence[tuple[str, Waveform]], latest: Spectra, envelope: bool, points: int
+) -> Chart:
     """The spectra of several recordings on one scale, the oldest at the top. Each comes with its name."""
     of, top = (envelope_spectrum, _envelope_top(latest)) if envelope else (spectrum, np.inf)
-    segment_s = min(_SEGMENT_S, *(waveform.seconds for _, waveform in recordings))
+    segment_s = min(_SEGMENT_S if envelope else _OVERVIEW_S, *(waveform.seconds for _, waveform in recordings))
     curves = [_peaks(*each.lines(of, segment_s, latest.in_orders), top, points) for _, each in recordings]
     # Square roots keep a faint line in sight beside one that is a hundred times as high.
     scale = 2.5 / np.sqrt(max(amplitudes.max() for _, amplitudes in curves) or 1)
@@ -123,12 +140,12 @@ def waterfall(recordings: Sequence[tuple[str, Waveform]], latest: Spectra, envel
         for row in rows(x=x, y=scale * np.sqrt(amplitudes) - place, name=str(place))
     ]
     places = np.arange(len(curves))
-    colour = named([str(place) for place in places], [*["#5b93b8"] * (len(curves) - 1), INK], legend=False)
+    colour = named([str(place) for place in places], [*[BLUE] * (len(curves) - 1), INK], legend=False)
     layers = _stacked(data, [name for name, _ in recordings], -places, _frequencies(latest), colour)
     return Chart(
         "Waterfall of envelope spectra" if envelope else "Waterfall",
         layers,
-        f"{len(curves)} recordings of {latest.latest.channel}, the latest in front. Heights are square roots of amplitudes.",
+        f"{len(curves)} recordings of {latest.latest.channel}, the latest in front. Heights are square roots.",
         height=60 + 17 * len(curves),
     )
 
@@ -136,7 +153,11 @@ def waterfall(recordings: Sequence[tuple[str, Waveform]], latest: Spectra, envel
 def _stacked(data: list[Json], names: Sequence[str], heights: Floats, x: Json, colour: Json) -> list[Json]:
     """Lines one above the other, each with its name beside it. The names are ours, so they can be an expression."""
     y = quantity("y", nice=False, padding=4)
-    y["axis"] = {"values": heights.tolist(), "labelExpr": f"{list(names)}[-datum.value]", "labelOverlap": False}
+    y["axis"] = {
+        "values": heights.tolist(),
+        "labelExpr": f"{list(names)}[-datum.value]",
+        "labelOverlap": False,
+    }
     y["axis"] |= {"tickCount": len(names)}
     return [layer({"type": "line", "strokeWidth": 0.9}, data, x=x, y=y, color=colour)]
 
@@ -170,15 +191,19 @@ def _spectrum(
 ) -> Chart:
     latest, baseline = spectra.latest, spectra.baseline
     # The height of noise depends on the segments' length, so both recordings get the same.
-    segment_s = min(_SEGMENT_S, latest.seconds, baseline.seconds if baseline else np.inf)
-    curves = [_peaks(*w.lines(of, segment_s, spectra.in_orders), top, points) for w in (baseline, latest) if w]
+    segment_s = min(_OVERVIEW_S if logarithmic else _SEGMENT_S, latest.seconds, (baseline or latest).seconds)
+    curves = [
+        _peaks(*w.lines(of, segment_s, spectra.in_orders), top, points) for w in (baseline, latest) if w
+    ]
     x, y, floor = _frequencies(spectra), quantity("y", latest.measured_in, zero=True), 0.0
     if logarithmic:
         floor = max(min(float(np.quantile(amplitudes, 0.1)) for _, amplitudes in curves) / 2, 1e-12)
         y = quantity("y", latest.measured_in, type="log", nice=False, padding=6)
+    *behind, front = (rows(x=at, y=np.maximum(height, floor)) for at, height in curves)
+    grey = {"type": "area", "color": GREY, "opacity": 0.55, "y2": "height"}
     layers = [
-        layer({"type": "line", "color": colour, "strokeWidth": 1}, rows(x=at, y=np.maximum(height, floor)), x=x, y=y)
-        for (at, height), colour in zip(curves, [GREY, BLUE][-len(curves) :], strict=True)
+        *(layer(grey, data, x=x, y=y | {"stack": None}) for data in behind),
+        layer({"type": "line", "strokeWidth": 1}, front, x=x, y=y),
     ]
     at, height = curves[-1]
     hz = at * (latest.rpm / 60 if spectra.in_orders else 1)
@@ -188,7 +213,7 @@ def _spectrum(
         tips = [f"{_place(hz[i], latest.rpm)}: {number(height[i])}" for i in tops]
         layers.append(pointer(rows(x=at[tops], y=np.maximum(height[tops], floor), tip=tips), x, y))
     if cursors:
-        layers.append(_cursors(cursors, spectra.shaft, at[-1], x))
+        layers.insert(0, _cursors(cursors, spectra.shaft, at[-1], x))
     strongest = "; ".join(_place(each, latest.rpm) for each in hz[tops[:3]])
     return Chart(title, layers, f"Highest lines: {strongest}." if strongest else "")
 
@@ -207,5 +232,5 @@ def _cursors(cursors: Sequence[Cursor], shaft: float, top: float, x: Json) -> Js
     ]
     colour = named(names, [QUIET, *COLOURS[1:]])
     colour["legend"] |= {"symbolType": "stroke", "symbolStrokeWidth": 2.5, "symbolDash": [1, 0]}
-    rule = {"type": "rule", "strokeDash": [4, 3], "strokeWidth": 1.2, "opacity": 0.85}
+    rule = {"type": "rule", "strokeDash": [4, 3], "strokeWidth": 1.4}
     return layer(rule, data, x=x, color=colour, tooltip={"field": "name"})

@@ -9,7 +9,22 @@ import numpy as np
 from pumpflow.arrays import Floats, Integers
 from pumpflow.health.judge import Level
 from pumpflow.report.charts import (
-    BLUE, COLOURS, GREY, INK, ORANGE, QUIET, RED, Chart, Json, layer, named, number, outline, pointer, quantity, rows,
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    ORANGE,
+    QUIET,
+    RED,
+    Chart,
+    Json,
+    layer,
+    named,
+    number,
+    outline,
+    pointer,
+    quantity,
+    rows,
 )
 
 _LEVEL_COLOURS = {
@@ -20,7 +35,13 @@ _LEVEL_COLOURS = {
     Level.INSPECT: ORANGE,
     Level.ALARM: RED,
 }
-_TIME_FORMATS = {"seconds": "%H:%M:%S", "minutes": "%H:%M", "hours": "%H:%M", "date": "%-d %b", "week": "%-d %b"}
+_TIME_FORMATS = {
+    "seconds": "%H:%M:%S",
+    "minutes": "%H:%M",
+    "hours": "%H:%M",
+    "date": "%-d %b",
+    "week": "%-d %b",
+}
 _TIME_FORMATS |= dict.fromkeys(("month", "quarter", "year"), "%b %Y")
 _MOST_DOTS = 60
 _MOST_NAMED_MARKS = 8
@@ -70,7 +91,7 @@ class Timeline:
         times = np.array([mark.time.timestamp() for mark in self.marks])
         after = np.minimum(np.searchsorted(self.time_s, times), len(self.time_s) - 1)
         x = self._clock(times) if self.count is None else self.count[after]
-        return [row for row in rows(x=x, tip=[mark.text for mark in self.marks]) if row["x"] is not None]
+        return rows(x=x, tip=[mark.text for mark in self.marks])
 
     def _clock(self, time_s: Floats) -> Floats:
         """The fleet's wall clock, passed off as UTC, so that no browser moves it to a zone of its own."""
@@ -116,7 +137,7 @@ def trend_chart(
     caption: str = "",
 ) -> Chart:
     """Any measure over the unit's history, with its healthy range and its limits."""
-    y = quantity("y", padding=10, nice=False)
+    y = quantity("y", padding=18 if limits else 8, nice=False)
     layers = _over_time(timeline, lines, y, healthy, points)
     if limits:
         data = rows(y=[limit.value for limit in limits], text=[limit.text for limit in limits])
@@ -137,15 +158,10 @@ def _over_time(
         values, links = line.values[kept], timeline.identity[kept].astype(str)
         tips = timeline.tips(kept, values)
         data += rows(x=timeline.at(kept), y=values, name=line.name, link=links, tip=tips)
-    # Cycles may start again after an overhaul, and no line should run back to join the two lives.
-    life = 0
-    for before, row in zip([None, *data], data, strict=False):
-        life += bool(before and (row["x"] or 0) < (before["x"] or 0))
-        row["life"] = life
     names = [line.name for line in lines]
     colour = named(names, COLOURS) if len(lines) > 1 else {"value": BLUE}
-    drawn = [{key: row[key] for key in ("x", "y", "name", "life")} for row in data]
-    layers = [layer("line", drawn, x=x, y=y, color=colour, detail={"field": "life"})]
+    drawn = [{key: row[key] for key in ("x", "y", "name")} for row in data]
+    layers = [layer("line", drawn, x=x, y=y, color=colour)]
     if len(data) <= _MOST_DOTS * len(lines):
         layers.append(layer({"type": "circle", "size": 18, "opacity": 1}, drawn, x=x, y=y, color=colour))
     if healthy:
@@ -157,7 +173,15 @@ def _over_time(
     if marks := timeline.marked():
         rule = {"type": "rule", "color": INK, "strokeDash": [2, 3]}
         layers.append(layer(rule, marks, x=x, tooltip={"field": "tip"}))
-        words = {"type": "text", "y": 14, "angle": 270, "align": "right", "dy": -7, "color": QUIET, "limit": 130}
+        words = {
+            "type": "text",
+            "y": 14,
+            "angle": 270,
+            "align": "right",
+            "dy": -7,
+            "color": QUIET,
+            "limit": 130,
+        }
         layers.append(layer(words, marks[-_MOST_NAMED_MARKS:], x=x, text={"field": "tip"}))
     return layers
 

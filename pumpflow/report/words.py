@@ -1,6 +1,7 @@
 """How the pages put a unit's figures into words."""
 
 import math
+from datetime import datetime
 
 from pumpflow.health.standing import Margin, Standing
 from pumpflow.report.charts import number
@@ -36,7 +37,9 @@ def sentence(text: str) -> str:
 def trouble(unit: Standing) -> str:
     """What is wrong, in a word or two. It never says `normal` of a unit that is not ok."""
     if not unit.is_warned:
-        return {"watch": "odd readings", "no data": "no data", "learning": "nothing so far"}.get(unit.level, "healthy")
+        return {"watch": "odd readings", "no data": "no data", "learning": "nothing so far"}.get(
+            unit.level, "healthy"
+        )
     if unit.verdict not in (None, NORMAL, UNKNOWN, BAD_DATA, STOPPED):
         return str(unit.verdict)
     return next((symptom.fault for symptom in unit.symptoms if symptom.fault), "unnamed departure")
@@ -44,7 +47,16 @@ def trouble(unit: Standing) -> str:
 
 def where(unit: Standing) -> str:
     """The point and the channel of the leading symptom."""
-    return ", ".join(filter(None, (unit.symptoms[0].point, unit.symptoms[0].channel))) if unit.symptoms else ""
+    return (
+        ", ".join(filter(None, (unit.symptoms[0].point, unit.symptoms[0].channel))) if unit.symptoms else ""
+    )
+
+
+def began(unit: Standing) -> datetime | None:
+    """When its trouble began. A file's date is never given as that."""
+    if unit.level == "no data":
+        return unit.last_seen if unit.silent and len(unit.points) == 1 else None
+    return unit.since if unit.is_warned or unit.level == "watch" else None
 
 
 def span(middle: float | None, low: float | None, high: float | None, measure: str | None = "days") -> str:
@@ -52,18 +64,25 @@ def span(middle: float | None, low: float | None, high: float | None, measure: s
     if middle is None or low is None or high is None:
         return ""
     ends = f"{_amount(low)} to {_amount(high)}" if math.isfinite(high) else f"at least {_amount(low)}"
-    return f"{_amount(middle)} {measure or 'counts'} ({ends})"
+    measure = (measure or "counts").lower()
+    return f"{_amount(middle)} {measure}{'s' * measure.endswith(('cycle', 'hour'))} ({ends})"
 
 
 def margin(found: Margin) -> str:
     if found.margin <= 0:
         return f"{number(-found.margin)} beyond its limit of {found.limit:g}"
     left = span(found.days, found.days_low, found.days_high)
-    return f"margin {number(found.margin)} to its limit of {found.limit:g}" + (left and f", used up in {left}")
+    return f"margin {number(found.margin)} to its limit of {found.limit:g}" + (
+        left and f", used up in {left}"
+    )
 
 
 def measure_name(channel: str, measure: str) -> str:
-    return channel if channel == measure else f"{channel}, {measure.replace('_mm_s', ' in mm/s').replace('_', ' ')}"
+    return (
+        channel
+        if channel == measure
+        else f"{channel}, {measure.replace('_mm_s', ' in mm/s').replace('_', ' ')}"
+    )
 
 
 def pace(per_day: float | None) -> str:

@@ -1,1 +1,1 @@
-"""Gathering from the store what the reports show."""
+"""Gathering from the store what the reports, the console and notebooks show."""

@@ -1,19 +1,19 @@
-"""Fetching a recording's windows and IMFs again, to draw them."""
+"""Fetching a recording's samples and IMFs again, to draw them."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from pumpflow.arrays import Integers
 from pumpflow.digest import sha256_of
 from pumpflow.errors import PumpflowError, RecordingError, cause_of
 from pumpflow.pipeline.ingest.drafting import recent
 from pumpflow.pipeline.specs import current_spec
 from pumpflow.readers.files import read
-from pumpflow.report.unit_charts import Waveform
+from pumpflow.report.signal_charts import Waveform
+from pumpflow.settings.reading import Layout
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.features.extraction import decompose, split
 from pumpflow.signal.layout import own_layout
@@ -25,7 +25,7 @@ from pumpflow.store.imfs import read_imfs
 from pumpflow.store.manifest import read_entries
 
 _WINDOWS = 8
-"""How many of a recording's windows its spectra are averaged over."""
+"""How many of a recording's windows are drawn, at most."""
 
 
 class Source(NamedTuple):
@@ -35,30 +35,24 @@ class Source(NamedTuple):
     """The hash of the file's content."""
 
 
-def fetch_waveform(store: FleetStore, spec: Spec, source: Source) -> Waveform:
-    """A recording's last usable windows: from its stored IMFs, else from the file. Raises RecordingError."""
-    unit = store.unit(source.unit)
-    with suppress(OSError, PumpflowError):
-        rows = tables.distinct(unit.features(spec), "recording", "problem", "channel", "imfs")
-        if names := [name for *found, name in rows if found == [source.recording, "", ""]]:
-            return _stored(unit.imfs / names[-1], spec)
+def fetch_waveform(
+    store: FleetStore, spec: Spec, source: Source, channel: str | None = None, *, decomposed: bool = False
+) -> Waveform:
+    """A channel's last usable windows, at the rate that they were judged at. Raises RecordingError.
+
+    They come from the file, which has all the channels and frequencies that the witnesses saw. The stored IMFs
+    stand in if the file is gone, and come first if the waveform is wanted `decomposed`.
+    """
+    channel = channel or spec.layout.channels[0]
+    if decomposed and (stored := _stored(store, spec, source, channel)):
+        return stored
     try:
-        return _read_again(store, spec, source)
-    except OSError as error:
-        raise RecordingError(f"it cannot be opened: {cause_of(error)}") from error
-
-
-def pooled(store: FleetStore, spec: Spec, sources: Sequence[Source]) -> tuple[Waveform | None, list[Source]]:
-    """The windows of those recordings that can still be had, together; and which they are."""
-    found = {}
-    for source in sources:
-        with suppress(RecordingError):
-            found[source] = fetch_waveform(store, spec, source)
-    if not found:
-        return None, []
-    first, *_ = found.values()
-    parts = [part for part in found.values() if part.windows.shape[1:] == first.windows.shape[1:]]
-    return replace(first, windows=np.concatenate([part.windows for part in parts])), list(found)
+        return _read_again(store, spec, source, channel, decomposed)
+    except (OSError, RecordingError) as error:
+        if stored := _stored(store, spec, source, channel):
+            return stored
+        why = f"it cannot be opened: {cause_of(error)}" if isinstance(error, OSError) else str(error)
+        raise RecordingError(why) from error
 
 
 def newest_decomposed(store: FleetStore, unit: str) -> Waveform | None:
@@ -66,49 +60,54 @@ def newest_decomposed(store: FleetStore, unit: str) -> Waveform | None:
     if spec := current_spec(store):
         prefixes = {sha256[:16] for sha256 in recent(read_entries(store.unit(unit).draft), 1) or ()}
         for name in names_in(store.unit(unit).imfs):
-            if name[:16] in prefixes:
-                with suppress(OSError, PumpflowError):
-                    waveform = _stored(store.unit(unit).imfs / name, spec)
-                    if waveform.imfs.shape[:2] == (len(spec.layout.channels), spec.eemd.n_imfs + 1):
-                        return waveform
+            if name[:16] in prefixes and (found := _from_imfs(store.unit(unit).imfs / name, spec, 0)):
+                return found
     return None
 
 
-def channel_names(spec: Spec) -> tuple[str, ...]:
-    """Each with its unit, where the files state one."""
+def _stored(store: FleetStore, spec: Spec, source: Source, channel: str) -> Waveform | None:
+    unit = store.unit(source.unit)
+    rows = tables.distinct(unit.features(spec), "recording", "problem", "channel", "imfs")
+    names = [name for *found, name in rows if found == [source.recording, "", ""]]
+    if not names or channel not in spec.layout.channels:
+        return None
+    return _from_imfs(unit.imfs / names[-1], spec, spec.layout.channels.index(channel))
+
+
+def _from_imfs(path: Path, spec: Spec, place: int) -> Waveform | None:
     layout = spec.layout
-    return tuple(
-        f"{name} ({unit})" if unit else name
-        for name, unit in zip(layout.channels, layout.measured_in, strict=True)
-    )
+    with suppress(OSError, PumpflowError):
+        numbers, imfs = read_imfs(path)
+        if imfs.shape[1:3] == (len(layout.channels), spec.eemd.n_imfs + 1):
+            modes = imfs[-_unbroken(numbers) :, place]
+            name, measured_in = layout.channels[place], layout.measured_in[place]
+            return Waveform(name, measured_in, layout.rate_hz or 0, modes.sum(axis=1).ravel(), imfs=modes[-1])
+    return None
 
 
-def _stored(path: Path, spec: Spec) -> Waveform:
-    imfs = read_imfs(path)[1][-_WINDOWS:]
-    return Waveform(channel_names(spec), spec.layout.rate_hz or 0, imfs.sum(axis=2), imfs[-1].copy())
-
-
-def _read_again(store: FleetStore, spec: Spec, source: Source) -> Waveform:
-    path, machine = (
-        store.fleet.recordings / source.unit / source.file,
-        store.fleet.described(source.unit).machine,
-    )
+def _read_again(store: FleetStore, spec: Spec, source: Source, channel: str, decomposed: bool) -> Waveform:
+    path = store.fleet.recordings / source.unit / source.file
     if sha256_of(path) != source.recording:
         raise RecordingError("it has changed since it was judged")
+    machine = store.fleet.described(source.unit).machine
     recording, layout = own_layout(
         split_speed(read(path, spec.kind, spec.read_options), machine)[0], spec.layout
     )
-    if layout.channels[: len(spec.layout.channels)] != spec.layout.channels or (layout.rate_hz or 0) < (
-        spec.layout.rate_hz or 0
-    ):
-        spec = spec.model_copy(
-            update={"layout": layout}
-        )  # the model cannot use it, but it can still be drawn
-    last = None
-    for rows in split(recording, spec):
-        if rows.usable.any():
-            last = rows.take(np.flatnonzero(rows.usable)[-_WINDOWS:])
+    if channel not in layout.channels:
+        raise RecordingError(f"it has no channel {channel!r}")
+    measured_in = layout.measured_in[layout.channels.index(channel)]
+    alone = Layout(channels=(channel,), measured_in=(measured_in,), rate_hz=layout.rate_hz)
+    spec, last = spec.model_copy(update={"layout": alone}), None
+    for rows in split(recording.channel(recording.channels.index(channel)), spec):
+        if len(usable := np.flatnonzero(rows.usable)):
+            last = rows.take(usable[-_unbroken(usable) :])
     if last is None:
         raise RecordingError("it has no usable window")
-    (imfs,) = decompose(last.take(slice(-1, None)), spec)
-    return Waveform(channel_names(spec), spec.layout.rate_hz or 0, last.values, imfs)
+    imfs = decompose(last.take(slice(-1, None)), spec)[0, 0] if decomposed else None
+    return Waveform(channel, measured_in, layout.rate_hz or 0, last.values.ravel(), imfs=imfs)
+
+
+def _unbroken(numbers: Integers) -> int:
+    """How many of the last windows follow one another with no gap."""
+    last = numbers[-_WINDOWS:]
+    return int((last - np.arange(len(last)) == last[-1] - len(last) + 1).sum())
