@@ -109,6 +109,10 @@ def close(
         if not label and not overhauled and alert.level != str(Level.NO_DATA):
             raise PumpflowError("say what was found: a fault, `normal`, or that the unit was overhauled")
         past = read_past(store.unit(alert.unit))
+        if not len(past.level) and alert.level != str(Level.NO_DATA) and alert.unit in Survey(store).units:
+            raise PumpflowError(
+                f"the readings of {alert.unit} are not judged at present; `pumpflow run` first"
+            )
         finding = replace(
             alert.finding or _observed(alert, past),
             found=label,
@@ -181,6 +185,12 @@ def withdraw(store: FleetStore, id: str, *, who: str = "", note: str = "") -> En
             if entry.id == _tidy(id) and entry.kind != "closed":
                 return _add(store, "withdrawn", entry.id, entry.unit, who, note)
     raise PumpflowError(f"no label or event with the id {id!r} is in force; an alert is reopened instead")
+
+
+def labelled_readings(store: FleetStore, alert: Alert) -> int:
+    """How many readings the alert's finding labels."""
+    past = read_past(store.unit(alert.unit))
+    return sum(int(past.within(span).sum()) for span in (alert.finding.spans if alert.finding else ()))
 
 
 def taken_ids(store: FleetStore) -> set[str]:
