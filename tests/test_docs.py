@@ -49,7 +49,7 @@ def test_the_demo_and_then_every_command_and_example(tmp_path, monkeypatch):
     for page in PAGES:
         for line in "".join(blocks(page, "sh")).splitlines():
             words = shlex.split(line, comments=True)
-            if words[:1] == ["pumpflow"] and words[1] != "ui":  # the daemon has a test of its own
+            if words[:1] == ["pumpflow"] and words[1] not in ("ui", "serve"):  # those run until stopped
                 if words[1:] == ["run", "plant"]:  # the README has the user copy recordings in first
                     shutil.copytree("pumpflow-demo/pumps", "plant/pumps")
                 invoke(*(str(path) for word in words[1:] for path in sorted(Path().glob(word)) or [word]))

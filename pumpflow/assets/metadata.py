@@ -37,7 +37,10 @@ def table(names: Sequence[str], rows: Iterable[Sequence[object]]) -> dg.Metadata
 
 def picture(chart: Chart) -> dg.MetadataValue:
     """An image that holds its own bytes. Base64 keeps the names in it out of the Markdown."""
-    data = b64encode(chart.svg(titled=True).encode()).decode()
+    try:
+        data = b64encode(chart.svg(titled=True).encode()).decode()
+    except OSError as error:  # a picture is no reason to fail the run
+        return dg.MetadataValue.text(str(error))
     return dg.MetadataValue.md(f"![picture](data:image/svg+xml;base64,{data})")
 
 

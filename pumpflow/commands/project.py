@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 from typing import Annotated
+from urllib.parse import urlsplit
 
 import typer
 
@@ -58,7 +59,7 @@ def serve(
     from pumpflow.console.access import TOKEN_VARIABLE, Access, is_loopback
     from pumpflow.settings.project import load_project
 
-    folder, token = load_project(project).folder, os.environ.get(TOKEN_VARIABLE, "").strip()
+    loaded, token = load_project(project), os.environ.get(TOKEN_VARIABLE, "").strip()
     names = [each.lower() for each in name or ()]
     if not token and not all(map(is_loopback, [host, *names])):
         raise PumpflowError(
@@ -67,8 +68,13 @@ def serve(
     with _listen(host, port) as listener:
         from pumpflow.console.app import create_app, warm_up
 
-        access = Access(token, [*names, host.lower(), socket.gethostname().lower()] if token else ())
-        app = create_app(folder, access, dagster_url)
+        names += [
+            host.lower(),
+            socket.gethostname().lower(),
+            urlsplit(loaded.settings.console_url).hostname or host,
+        ]
+        access = Access(token, names if token else ())
+        app = create_app(loaded.folder, access, dagster_url)
         server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", server_header=False))
 
         def follow_parent() -> None:
@@ -129,7 +135,7 @@ def _listen(host: str, port: int, option: str = "--port") -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise PumpflowError(
             f"cannot use port {port} of {host}: {cause}; choose another with {option}"
         ) from None

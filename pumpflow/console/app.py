@@ -85,7 +85,7 @@ def vega_script() -> bytes:
     """Vega, Vega-Lite and their embedder, out of vl-convert's wheel. Bundling them takes a second."""
     from vl_convert import javascript_bundle
 
-    return javascript_bundle().encode()
+    return javascript_bundle().encode()  # type: ignore[call-arg]  # its stub lacks the default
 
 
 def _route(console: Console, path: str, view: View, method: str) -> Route:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import urlencode
 
 from starlette.exceptions import HTTPException
@@ -25,6 +26,7 @@ _READINGS = 10
 def unit(visit: Visit) -> Response:
     store, standing, trends = visit.store, visit.unit, _trends(visit)
     entries = visit.console.kept(store, "entries", lambda: alerts.entries(store))
+    found: dict[str, Any]
     try:
         part = visit.part(range(trends.shown[-1], trends.shown[0] - 1, -1), _READINGS)
         found = {"offers": trends.offers(), "counted": trends.counted, "growth": visit.history.growth()}

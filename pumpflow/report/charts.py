@@ -4,7 +4,6 @@ Users' text goes into a chart only as data or as a title, never as a field's nam
 """
 
 import math
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -31,9 +30,16 @@ _CONFIG = {
     "line": {"strokeWidth": 1.3, "color": BLUE, "strokeJoin": "round"},
     "text": {"fontSize": 11, "color": INK},
     "axis": {
-        "labelColor": QUIET, "labelFontSize": 11, "labelOverlap": "greedy", "labelSeparation": 6,
-        "titleColor": QUIET, "titleFontSize": 11, "titleFontWeight": "normal",
-        "gridColor": "#eef1f4", "domainColor": "#c5ccd3", "tickColor": "#c5ccd3",
+        "labelColor": QUIET,
+        "labelFontSize": 11,
+        "labelOverlap": "greedy",
+        "labelSeparation": 6,
+        "titleColor": QUIET,
+        "titleFontSize": 11,
+        "titleFontWeight": "normal",
+        "gridColor": "#eef1f4",
+        "domainColor": "#c5ccd3",
+        "tickColor": "#c5ccd3",
     },
     "axisY": {"domain": False, "ticks": False, "labelPadding": 6, "tickCount": 4, "minExtent": 34},
     "legend": {"orient": "bottom", "title": None, "labelFontSize": 11, "labelColor": QUIET, "offset": 8},
@@ -44,7 +50,6 @@ _ZOOM = {
     # A plain turn of the wheel still scrolls the page.
     "select": {"type": "interval", "encodings": ["x"], "zoom": "wheel![event.ctrlKey]"},
 }
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Chart:
     title: str
     layers: Sequence[Json] = field(repr=False)
     caption: str = field(default="", repr=False)
-    width: int = field(default=500, repr=False)
+    width: int = field(default=340, repr=False)
     height: int = field(default=170, repr=False)
     zooms: bool = field(default=True, repr=False)
     """Whether a browser may stretch it to the page's width, and zoom along its x axis."""
@@ -78,7 +83,7 @@ class Chart:
 
     def svg(self, *, titled: bool = False) -> str:
         title = {"title": {"text": self.title, "anchor": "start"}} if titled else {}
-        return _NOT_XML.sub("", paint(self.vega_lite() | title))
+        return paint(self.vega_lite() | title)
 
     def _repr_svg_(self) -> str:
         return self.svg(titled=True)
@@ -108,7 +113,16 @@ def quantity(name: str, title: str | None = None, **scale: Any) -> Json:
 
 def named(names: Sequence[str], colours: Sequence[str] = COLOURS, *, legend: bool = True) -> Json:
     """A colour for each of the values of the field `name`."""
-    key = {"columns": {"expr": "max(2, floor(width / 150))"}, "labelLimit": 130, "symbolOpacity": 1} if legend else None
+    key = (
+        {
+            "columns": {"expr": "max(2, floor(width / 150))"},
+            "labelLimit": 130,
+            "columnPadding": 20,
+            "symbolOpacity": 1,
+        }
+        if legend
+        else None
+    )
     scale = {"domain": list(names), "range": list(colours)}
     return {"field": "name", "type": "nominal", "scale": scale, "legend": key}
 

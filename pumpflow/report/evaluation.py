@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -99,7 +99,7 @@ def evaluation_page(review: Review) -> str:
     return render("evaluation.html", review.zone, **review_values(review))
 
 
-def review_values(review: Review) -> dict[str, object]:
+def review_values(review: Review) -> dict[str, Any]:
     """What the template `review.html` needs."""
     groups = defaultdict(list)
     for name in review.evaluation.features:

@@ -6,9 +6,10 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
+from markupsafe import Markup
 
 from pumpflow.report import words
-from pumpflow.report.charts import number
+from pumpflow.report.charts import Chart, number
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 """The content security policy of a page that stands alone: it runs no script and fetches nothing."""
@@ -32,8 +33,16 @@ def environment(*packages: str) -> Environment:
     )
     made.globals |= {"words": words, "policy": POLICY, "zip": zip}
     made.filters |= {"figure": words.figure, "counted": words.counted, "sentence": words.sentence}
-    made.filters |= {"number": number, "local": _local}
+    made.filters |= {"number": number, "local": _local, "still": _still}
     return made
+
+
+def _still(chart: Chart) -> str:
+    """A chart that cannot be drawn must not cost the page, nor hold up a model's promotion."""
+    try:
+        return Markup(chart.svg())
+    except OSError as error:
+        return str(error)
 
 
 @pass_context

@@ -6,12 +6,15 @@ starts while a run does other work. That process runs this file as a script, and
 
 import atexit
 import json
+import re
 import subprocess
 import sys
 import threading
 from contextlib import suppress
 from typing import Any
 
+# XML cannot hold control characters, and vl-convert stops at one. The first branch passes over a real backslash.
+_NOT_XML = re.compile(r"(\\\\)|\\u00[01].|\\[bf]|[\ufffe\uffff]")
 _lock = threading.RLock()
 _process: subprocess.Popen[bytes] | None = None
 
@@ -42,7 +45,8 @@ def stop() -> None:
 
 def paint(spec: dict[str, Any]) -> str:
     """Raises OSError if the chart cannot be drawn."""
-    request = json.dumps(spec, allow_nan=False).encode() + b"\n"
+    text = _NOT_XML.sub(lambda found: found[1] or "?", json.dumps(spec, ensure_ascii=False, allow_nan=False))
+    request = text.encode(errors="replace") + b"\n"
     with _lock:
         process = start()
         assert process.stdin

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pumpflow.arrays import Floats
+from pumpflow.arrays import Floats, Integers
 from pumpflow.report.charts import (
     BLUE,
     COLOURS,
@@ -130,7 +130,9 @@ def waterfall(
 ) -> Chart:
     """The spectra of several recordings on one scale, the oldest at the top. Each comes with its name."""
     of, top = (envelope_spectrum, _envelope_top(latest)) if envelope else (spectrum, np.inf)
-    segment_s = min(_SEGMENT_S if envelope else _OVERVIEW_S, *(waveform.seconds for _, waveform in recordings))
+    segment_s = min(
+        _SEGMENT_S if envelope else _OVERVIEW_S, *(waveform.seconds for _, waveform in recordings)
+    )
     curves = [_peaks(*each.lines(of, segment_s, latest.in_orders), top, points) for _, each in recordings]
     # Square roots keep a faint line in sight beside one that is a hundred times as high.
     scale = 2.5 / np.sqrt(max(amplitudes.max() for _, amplitudes in curves) or 1)
@@ -150,9 +152,9 @@ def waterfall(
     )
 
 
-def _stacked(data: list[Json], names: Sequence[str], heights: Floats, x: Json, colour: Json) -> list[Json]:
+def _stacked(data: list[Json], names: Sequence[str], heights: Integers, x: Json, colour: Json) -> list[Json]:
     """Lines one above the other, each with its name beside it. The names are ours, so they can be an expression."""
-    y = quantity("y", nice=False, padding=4)
+    y = quantity("y", nice=False, domainMin=float(heights[-1]) - 0.5)
     y["axis"] = {
         "values": heights.tolist(),
         "labelExpr": f"{list(names)}[-datum.value]",

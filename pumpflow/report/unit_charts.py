@@ -194,7 +194,13 @@ def _level_strip(timeline: Timeline, levels: Integers, points: int) -> Json:
     edges, worst = timeline.at(np.r_[starts[changed], len(levels) - 1]), worst[changed]
     shown = [level for level in Level if level in worst]
     colour = named([str(level) for level in shown], [_LEVEL_COLOURS[level] for level in shown])
-    colour["legend"] |= {"columns": 6, "symbolType": "square", "symbolStrokeWidth": 0, "orient": "top"}
+    colour["legend"] |= {
+        "columns": 6,
+        "columnPadding": 8,
+        "symbolType": "square",
+        "symbolStrokeWidth": 0,
+        "orient": "top",
+    }
     data = rows(x=edges[:-1], x2=edges[1:], name=[str(Level(level)) for level in worst])
     # The offset gives the level of the very last reading a width of its own.
     mark = {"type": "rect", "y": 0, "y2": 8, "x2Offset": 4}

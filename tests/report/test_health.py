@@ -1,25 +1,31 @@
 import csv
 import io
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from benchmarks.reports import UNITS, large_page
-from pumpflow.report import health as report
-from pumpflow.report.health import Drawn, Health, health_csv, health_page
-from pumpflow.report.standing import Quarantined, Standing, UnitStatus
+from pumpflow.health.standing import Quarantined, Standing
+from pumpflow.health.symptoms import Severity, Symptom
+from pumpflow.report.health import MOST_DRAWN, Drawn, Health, health_csv, health_page
 from tests.report.markup import AWKWARD, Page
 
 NOW = datetime(2026, 3, 1, 22, tzinfo=UTC)
-WORN = Standing(
-    "worn", 0.875, NOW, 4, 5, "normal", NOW, float("nan"), "loud; hot", "P-9/a.wav", "b.wav", 0, "v1"
-)
+LEFT = {"remaining_days": 12.2, "remaining_days_low": 6.0, "remaining_days_high": 30.0}
 
 
-def status(name, standing=WORN, quarantined=(), silent=False):
-    return UnitStatus("pumps", name, 5, quarantined, standing, silent)
+def worn(unit, text="worn", **changes):
+    symptoms = (Symptom("model", text, "x", f"{text} and loud", Severity.ALARM, 3, point="DE"),)
+    said = {
+        "level": "alarm",
+        "verdict": text,
+        "confidence": 0.875,
+        "since": NOW,
+        "action": "Go.",
+        "nearest": text,
+    }
+    return Standing(fleet="pumps", unit=unit, symptoms=symptoms, **said | changes)
 
 
 def fleet(*units):
@@ -27,60 +33,62 @@ def fleet(*units):
 
 
 def page(health):
-    return Page(health_page(health, lambda unit, points: Drawn("", "", "<svg></svg>")))
+    return Page(health_page(health, lambda unit, with_charts: Drawn("fast", "<svg></svg>" * with_charts)))
 
 
 def rows(health):
     return list(csv.DictReader(io.StringIO(health_csv(health).decode("utf-8-sig"))))
 
 
-def test_a_row_says_what_the_round_needs_in_local_time():
-    text = page(fleet(status("P-1"))).text
-    assert (
-        "▲ alarm P-1 worn 0.88 4 of 5 2026-03-02 06:00 – 2026-03-02 06:00 Last reading: normal. loud" in text
-    )
-    assert "Evidence loud hot Nearest labelled case P-9/a.wav" in text
+def test_a_row_says_what_where_since_when_how_fast_how_long_and_what_to_do():
+    text = page(fleet(worn("P-1", **LEFT))).text
+    assert "▲ alarm P-1 worn at DE, x worn and loud 2026-03-02 06:00 fast 12 days (6 to 30) Go." in text
     assert "Simulated." in text
 
 
-def test_silent_and_unjudged_units_and_quarantined_files_are_shown():
-    old = replace(WORN, last_seen=NOW - timedelta(days=30))
-    broken = tuple(Quarantined(f"{i}.wav", "it is empty") for i in range(25))
-    found = page(fleet(status("P-1", old, silent=True), status("P-2", None, broken)))
-    for words in (
-        "Silent for 30 days",
-        "P-2 no verdict",
-        "25 files quarantined",
-        "P-2 3.wav it is empty",
-        "5 more",
-    ):
+def test_no_word_or_date_disagrees_with_the_level():
+    silent = Standing(fleet="pumps", unit="P-2", verdict="normal", since=NOW, reason="its file is empty")
+    text = page(fleet(worn("P-1", verdict="normal", since=None, confidence=None), silent)).text
+    listed = text[text.index("What to do") : text.index("Only units")]
+    assert (
+        listed
+        == "What to do ▲ alarm P-1 worn at DE, x worn and loud undated fast Go. ○ no data P-2 its file is empty "
+    )
+
+
+def test_quarantined_files_are_listed():
+    broken = tuple(Quarantined(file=f"{i}.wav", reason="it is empty") for i in range(25))
+    found = page(fleet(worn("P-1", quarantined=broken)))
+    for words in ("25 files quarantined", "P-1 3.wav it is empty", "5 more"):
         assert words in found.text
     assert {link[1:] for link in found.links if link.startswith("#")} <= set(found.ids)
 
 
 def test_users_text_stays_text():
-    standing = replace(
-        WORN, verdict=AWKWARD, latest=AWKWARD, evidence=f"{AWKWARD}; {AWKWARD}", nearest=AWKWARD
+    found, plain = (
+        page(replace(fleet(worn(text, text, quarantined=(Quarantined(file=text, reason=text),))), note=text))
+        for text in (AWKWARD, "ax")
     )
-    plain = replace(standing, verdict="a", latest="a", evidence="a; a", nearest="a")
-    found = page(replace(fleet(status(AWKWARD, standing, (Quarantined(AWKWARD, AWKWARD),))), note=AWKWARD))
-    assert found.tags == page(fleet(status("a", plain, (Quarantined("a", "a"),)))).tags
+    assert found.tags == plain.tags
     assert found.text.count(AWKWARD) == 12
 
 
+def test_only_the_worst_units_that_need_attention_have_charts_and_the_page_says_so():
+    healthy = Standing(fleet="pumps", unit="fine", level="ok")
+    found = page(fleet(*(worn(f"P-{i}") for i in range(MOST_DRAWN + 3)), healthy))
+    assert found.tags.count("svg") == MOST_DRAWN
+    for words in (f"P-{MOST_DRAWN + 2} worn", "fine healthy", "3 more units went without"):
+        assert words in found.text
+
+
 def test_the_csv_is_the_same_list():
-    health = fleet(status("泵-1"), status("P-2", None, (Quarantined("a.wav", "it is empty"),)))
+    empty = Standing(
+        fleet="pumps", unit="P-2", quarantined=(Quarantined(file="a.wav", reason="it is empty"),)
+    )
+    health = fleet(worn("泵-1"), empty)
     first, second = rows(health)
     assert health_csv(health).startswith(b"\xef\xbb\xbfunit,level,verdict,")
-    assert list(first.values())[:7] == [
-        "泵-1",
-        "alarm",
-        "worn",
-        "0.875",
-        "2026-03-02 06:00:00+08:00",
-        "4",
-        "5",
-    ]
+    assert list(first.values())[:5] == ["泵-1", "alarm", "worn", "0.875", "2026-03-02 06:00:00+08:00"]
     assert first["health_index"] == second["verdict"] == ""
     assert second["quarantined"] == "a.wav: it is empty"
 
@@ -89,19 +97,4 @@ def test_the_csv_is_the_same_list():
     ("name", "cell"), [("=1+1", "'=1+1"), ("\t@a", "'\t@a"), ("-2", "'-2"), ("a;+b", "a;'+b"), ("P-1", "P-1")]
 )
 def test_the_csv_holds_no_formula(name, cell):
-    assert rows(fleet(status(name)))[0]["unit"] == cell
-
-
-def test_past_its_size_the_page_lists_every_unit_and_says_which_lack_charts(monkeypatch):
-    monkeypatch.setattr(report, "CHART_BYTES", 15)
-    found = page(fleet(*(status(f"P-{i}") for i in range(5))))
-    assert found.tags.count("section") == 2
-    assert "P-4 worn" in found.text
-    assert "No charts for the last 3 units" in found.text
-
-
-@pytest.mark.parametrize("kind", ["vibration", "snapshot"])
-def test_a_thousand_units_all_have_charts_within_20_mb(kind):
-    html = large_page(kind)
-    assert html.count(b"<section") == UNITS
-    assert len(html) < 20e6
+    assert rows(fleet(worn(name)))[0]["unit"] == cell

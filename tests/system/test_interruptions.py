@@ -7,10 +7,10 @@ import subprocess
 import sys
 
 import dagster as dg
+from pumpflow.pipeline.tasks import Span
 
 from pumpflow.automation.instance import open_instance
 from pumpflow.pipeline.ingest import Ingest
-from pumpflow.pipeline.tasks import Span
 from pumpflow.resources.compute import Compute
 from tests.plant import assert_same_results
 

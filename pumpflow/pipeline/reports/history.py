@@ -35,7 +35,7 @@ _LINE = ["identity", "time", "dated", "point", "level", "verdict", "best_match",
 
 def marks_of(survey: Survey) -> Marks:
     """Each unit's events and alerts, in time order."""
-    marks = defaultdict(list)
+    marks = defaultdict[str, list[Mark]](list)
     for unit, events in read_entered(survey).events.items():
         marks[unit] += [Mark(event.time, event.event) for event in events]
     for alert in alerts_of(present_entries(survey), survey.store.fleet.name).values():
@@ -129,11 +129,10 @@ class UnitHistory:
     def lines(self, positions: Sequence[int]) -> list[ReadingLine]:
         rows = self.details(positions, [*_LINE, "file", "row"])
         where = places(self.store, self.standing.unit, [(row.pop("file"), row.pop("row")) for row in rows])
-        return [
-            ReadingLine(**(row | {"time": row["time"] if dated else None, "place": place}))
-            for row, place in zip(rows, where, strict=True)
-            for dated in [row.pop("dated")]
-        ]
+        for row in rows:
+            if not row.pop("dated"):
+                row["time"] = None
+        return [ReadingLine(**row, place=place) for row, place in zip(rows, where, strict=True)]
 
     def position(self, identity: int | None = None) -> int:
         """Of the reading with that identity, or else of the one that bears the unit's level out."""

@@ -155,7 +155,7 @@ class Reading:
         return Spectra(self._latest, self.baseline[1] if self.baseline else None, cursors, self.in_orders)
 
     def _imfs(self, points: int) -> Chart:
-        return signal_charts.imf_chart(self._fetch(self.position, decomposed=True), points // 2)
+        return signal_charts.imf_chart(self._fetch(self.position, decomposed=True), min(points, 1500))
 
     def _waterfall(self, envelope: bool, points: int) -> Chart:
         history, recordings = self.history, []
