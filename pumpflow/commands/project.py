@@ -107,6 +107,8 @@ def ui(
 
     loaded = load_project(project)
     build_definitions(loaded.folder)  # a mistake is then a message here, not a broken page there
+    for mistake in loaded.mistakes.values():
+        warn(f"error: {mistake}")
     _listen(_LOOPBACK, port).close()
     try:
         _listen(_LOOPBACK, console := console_port or _CONSOLE_PORT, "--console-port").close()

@@ -59,6 +59,8 @@ def write_health_report(store: FleetStore) -> list[Standing]:
 def _drawn(
     store: FleetStore, marks: Callable[[], Marks], zone: ZoneInfo, standing: Standing, with_charts: bool
 ) -> Drawn:
+    if store.fleet.mistake:
+        return Drawn("")
     unit = store.unit(standing.unit)
     own = marks().get(unit.name, ()) if with_charts else ()
     try:
