@@ -19,7 +19,7 @@ _ROWS = 50
 
 
 def plant(visit: Visit) -> Response:
-    stores = [store for name, store in visit.stores.items() if visit.asked("fleet") in ("", name)]
+    stores = [store for name, store in visit.listed.items() if visit.asked("fleet") in ("", name)]
     units = sorted((unit for store in stores for unit in fleet_status(store)), key=lambda unit: unit.urgency)
     sought = visit.asked("q").casefold().split()
     matching = [unit for unit in units if all(word in _searched(unit) for word in sought)]

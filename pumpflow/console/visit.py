@@ -23,7 +23,7 @@ from pumpflow.pipeline.reports.history import UnitHistory, marks_of
 from pumpflow.pipeline.status import fleet_status
 from pumpflow.pipeline.survey import Survey
 from pumpflow.report.pages import environment
-from pumpflow.settings.project import Fleet, Project, load_project
+from pumpflow.settings.project import Fleet, Project, read_project
 from pumpflow.store.fleet import FleetStore
 from pumpflow.store.statements import latest_statement
 
@@ -68,16 +68,24 @@ class Visit:
     @cached_property
     def project(self) -> Project:
         """Read for each request, so that a change of the settings shows at once."""
-        return load_project(self.console.folder)
+        return read_project(self.console.folder)
 
     @cached_property
     def stores(self) -> dict[str, FleetStore]:
+        """Of the fleets whose settings are sound."""
         return {fleet.name: open_store(fleet) for fleet in self.project.fleets}
+
+    @cached_property
+    def listed(self) -> dict[str, FleetStore]:
+        """With those of the broken fleets, whose units must not vanish from the plant."""
+        return self.stores | {fleet.name: FleetStore(fleet) for fleet in self.project.stand_ins}
 
     @property
     def store(self) -> FleetStore:
         """Of the fleet that the address names."""
-        if (name := self.request.path_params["fleet"]) not in self.stores:
+        if (name := self.request.path_params["fleet"]) in self.project.mistakes:
+            raise PumpflowError(self.project.mistakes[name])
+        if name not in self.stores:
             raise HTTPException(404, f"There is no fleet {name!r}.")
         return self.stores[name]
 
@@ -120,12 +128,12 @@ class Visit:
 
     def growth(self, unit: Standing) -> str:
         try:
-            return UnitHistory(self.stores[unit.fleet], unit).growth()
+            return UnitHistory(self.listed[unit.fleet], unit).growth()
         except (PumpflowError, OSError):  # the unit's own page says what is wrong with its files
             return ""
 
     def zone(self, fleet: str) -> ZoneInfo:
-        return ZoneInfo(self.stores[fleet].fleet.settings.timezone)
+        return ZoneInfo(self.listed[fleet].fleet.settings.timezone)
 
     def asked(self, name: str) -> str:
         return self.request.query_params.get(name, "").strip()

@@ -158,6 +158,9 @@ def _over_time(
         values, links = line.values[kept], timeline.identity[kept].astype(str)
         tips = timeline.tips(kept, values)
         data += rows(x=timeline.at(kept), y=values, name=line.name, link=links, tip=tips)
+    if not data:
+        ends = rows(x=timeline.at(np.array([0, -1])), text=["It has no value yet.", ""])
+        return [layer({"type": "text", "align": "left", "color": QUIET}, ends, x=x, text={"field": "text"})]
     names = [line.name for line in lines]
     colour = named(names, COLOURS) if len(lines) > 1 else {"value": BLUE}
     drawn = [{key: row[key] for key in ("x", "y", "name")} for row in data]
@@ -168,8 +171,7 @@ def _over_time(
         band = [{"y": float(healthy[0]), "y2": float(healthy[1])}]
         # It comes after the line, since the first layer carries the zoom. So it must let the line show through.
         layers.append(layer({"type": "rect", "color": QUIET, "opacity": 0.14}, band, y=y, y2={"field": "y2"}))
-    if data:
-        layers.append(pointer([{key: row[key] for key in ("x", "y", "tip", "link")} for row in data], x, y))
+    layers.append(pointer([{key: row[key] for key in ("x", "y", "tip", "link")} for row in data], x, y))
     if marks := timeline.marked():
         rule = {"type": "rule", "color": INK, "strokeDash": [2, 3]}
         layers.append(layer(rule, marks, x=x, tooltip={"field": "tip"}))

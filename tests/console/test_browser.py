@@ -49,7 +49,7 @@ def test_from_the_plant_to_a_finding_that_is_learnt(console, tab):
     tab.keyboard.press("Enter")
     expect(tab.locator("tbody tr")).to_have_count(1)
     tab.get_by_role("link", name="P 3").click()
-    point = tab.get_by_role("img", name="Health index").locator(".pointer_marks path").nth(13)
+    point = tab.locator("figure.broad .pointer_marks path").nth(13)
     point.hover(force=True)
     expect(tab.locator(".tip")).to_contain_text(re.compile(r"\d\d:\d\d: \d"))
     point.click(force=True)

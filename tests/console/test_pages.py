@@ -131,3 +131,13 @@ def test_a_project_that_was_never_run_and_one_whose_derived_files_are_damaged(pu
     changed.store.unit("P 3").diagnoses.write_bytes(b"damaged")
     assert "P%203" in listed(visit(changed))
     assert "is damaged" in page(visit(changed), UNIT).text
+
+
+def test_a_mistake_in_the_settings_hides_no_unit_and_shows_none_as_ok(changed, visit):
+    client = visit(changed.configure("window_s = -1"))
+    assert len(listed(client)) == 7
+    for words in ("pumps is not being watched", "0 ✓ ok"):
+        assert words in page(client, "/").text
+    assert "window_s" in client.get(UNIT).text
+    (changed.folder / "pumpflow.toml").write_text("[fleets")
+    assert "pumpflow.toml" in client.get("/").text

@@ -46,6 +46,7 @@ async function draw(plot) {
     // `ast` makes Vega interpret its expressions, where it would otherwise call eval.
     const options = { actions: false, defaultStyle: false, ast: true, renderer: "svg", tooltip: showTip };
     const { view } = await vegaEmbed(plot, spec, options);
+    plot.ariaLabel = plot.parentElement.querySelector("h3").textContent; // Vega has put its own there
     if (spec.width === "container") addZoom(plot, view);
     let pressedAt = 0;
     plot.addEventListener("pointerdown", (event) => (pressedAt = event.clientX));

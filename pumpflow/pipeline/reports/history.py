@@ -121,6 +121,18 @@ class UnitHistory:
         names = tables.names_of(schema)
         return dict(zip(names, schema.names[len(schema) - len(names) :], strict=True))
 
+    def values(self, path: Path, position: int) -> dict[str, float | None]:
+        """One reading's sensors, measures or deviations. Only the part of the file that holds them is read."""
+        columns, identity = self.value_columns(path), self.identity[position]
+        with open_table(path) as table:
+            for group in reversed(range(table.num_row_groups)):
+                for row in np.flatnonzero(
+                    table.read_row_group(group, ["identity"])[0].to_numpy() == identity
+                ):
+                    found = table.read_row_group(group, list(columns.values()))
+                    return {name: found[column][row].as_py() for name, column in columns.items()}
+        return {}
+
     def details(self, positions: Sequence[int], columns: Sequence[str]) -> list[dict[str, Any]]:
         """Those readings' rows of the diagnoses."""
         table = self.beside(self.files.diagnoses, [name for name in columns if name != "identity"])

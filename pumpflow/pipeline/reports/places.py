@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from pumpflow.errors import PumpflowError
 from pumpflow.store.fleet import FleetStore
-from pumpflow.store.listing import describe
 from pumpflow.store.manifest import read_entries
+from pumpflow.store.stamps import describe
 
 _TEXT = (".csv", ".tsv", ".txt", ".dat", ".log")
 _MOST_ROWS = 100_000
@@ -33,7 +33,7 @@ def _lines(store: FleetStore, unit: str, files: set[str]) -> dict[str, list[int]
     found = {}
     for entry in entries:
         path = store.fleet.recordings / unit / entry.file
-        if entry.file in replaced or path.suffix.lower() not in _TEXT or entry.rows > _MOST_ROWS:
+        if entry.file in replaced or not entry.file.lower().endswith(_TEXT) or entry.rows > _MOST_ROWS:
             continue
         with suppress(OSError, PumpflowError):
             if describe(path).stamp == entry.stamp:

@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,8 +72,8 @@ class Reading:
     def sensors(self) -> list[SensorLine]:
         """Of a snapshot."""
         values, deviations = (
-            self._values(self.history.files.measures),
-            self._values(self.history.files.baselines),
+            self.history.values(self.history.files.measures, self.position),
+            self.history.values(self.history.files.baselines, self.position),
         )
         return [SensorLine(name, value, deviations.get(name)) for name, value in values.items()]
 
@@ -83,7 +82,7 @@ class Reading:
         """Of a waveform, those that have a usable window."""
         names = [
             (split_name(name, True), value)
-            for name, value in self._values(self.history.files.measures).items()
+            for name, value in self.history.values(self.history.files.measures, self.position).items()
         ]
         return [
             channel
@@ -188,8 +187,3 @@ class Reading:
             )
         waveform = fetch_waveform(store, spec, self._sources[position], self.channel, decomposed=decomposed)
         return replace(waveform, rpm=float(self._speeds[position]))
-
-    def _values(self, path: Path) -> dict[str, float | None]:
-        columns = self.history.value_columns(path)
-        table = self.history.beside(path, list(columns.values()))
-        return {name: table[column][self.position].as_py() for name, column in columns.items()}
