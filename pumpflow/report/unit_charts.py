@@ -45,6 +45,8 @@ _TIME_FORMATS = {
 _TIME_FORMATS |= dict.fromkeys(("month", "quarter", "year"), "%b %Y")
 _MOST_DOTS = 60
 _MOST_NAMED_MARKS = 8
+_MARK_ROOM = 0.04
+"""The share of the x axis that the name of a mark needs."""
 
 
 @dataclass(frozen=True)
@@ -87,11 +89,24 @@ class Timeline:
         return [f"{place}: {number(value, 4)}" for place, value in zip(when, values.tolist(), strict=True)]
 
     def marked(self) -> list[Json]:
-        """On an axis that is not time, a mark stands at the first reading after it."""
-        times = np.array([mark.time.timestamp() for mark in self.marks])
-        after = np.minimum(np.searchsorted(self.time_s, times), len(self.time_s) - 1)
-        x = self._clock(times) if self.count is None else self.count[after]
-        return rows(x=x, tip=[mark.text for mark in self.marks])
+        """Marks that would touch are joined. On an axis that is not time, each stands at the next reading.
+
+        One that is far from all readings stands at the edge with its date, or it would squeeze them into a corner.
+        """
+        first, last = self.at(np.array([0, -1]))
+        room = _MARK_ROOM * (last - first)
+        marks: list[Json] = []
+        for mark in self.marks:
+            time = np.array([mark.time.timestamp()])
+            after = np.minimum(np.searchsorted(self.time_s, time), len(self.time_s) - 1)
+            (x,) = self._clock(time) if self.count is None else self.count[after]
+            shown = float(np.clip(x, first - room, last + room))
+            text = mark.text if shown == x else f"{mark.text} {mark.time.astimezone(self.zone):%Y-%m-%d}"
+            if marks and shown - marks[-1]["x"] <= room:
+                marks[-1]["tip"] += f", {text}"
+            else:
+                marks.append({"x": shown, "tip": text, "side": 8 if shown < last - 2 * room else -7})
+        return marks
 
     def _clock(self, time_s: Floats) -> Floats:
         """The fleet's wall clock, passed off as UTC, so that no browser moves it to a zone of its own."""
@@ -180,7 +195,7 @@ def _over_time(
             "y": 14,
             "angle": 270,
             "align": "right",
-            "dy": -7,
+            "dy": {"expr": "datum.side"},
             "color": QUIET,
             "limit": 130,
         }

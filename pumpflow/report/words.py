@@ -4,6 +4,7 @@ import math
 from datetime import datetime
 
 from pumpflow.health.standing import Margin, Standing
+from pumpflow.health.symptoms import Symptom
 from pumpflow.report.charts import number
 from pumpflow.settings.base import BAD_DATA, NORMAL, STOPPED, UNKNOWN
 
@@ -45,11 +46,14 @@ def trouble(unit: Standing) -> str:
     return next((symptom.fault for symptom in unit.symptoms if symptom.fault), "unnamed departure")
 
 
+def seen(unit: Standing) -> Symptom | None:
+    """The symptom to list. At the leading point, a measured one says more to a mechanic than the model's."""
+    there = [symptom for symptom in unit.symptoms if symptom.point == unit.symptoms[0].point]
+    return min(there, key=lambda symptom: symptom.witness == "model", default=None)
+
+
 def where(unit: Standing) -> str:
-    """The point and the channel of the leading symptom."""
-    return (
-        ", ".join(filter(None, (unit.symptoms[0].point, unit.symptoms[0].channel))) if unit.symptoms else ""
-    )
+    return ", ".join(filter(None, (symptom.point, symptom.channel))) if (symptom := seen(unit)) else ""
 
 
 def began(unit: Standing) -> datetime | None:
@@ -63,7 +67,7 @@ def span(middle: float | None, low: float | None, high: float | None, measure: s
     """An estimate with its 90 % interval."""
     if middle is None or low is None or high is None:
         return ""
-    ends = f"{_amount(low)} to {_amount(high)}" if math.isfinite(high) else f"at least {_amount(low)}"
+    ends = f"{_amount(low)}\xa0to\xa0{_amount(high)}" if math.isfinite(high) else f"at least {_amount(low)}"
     measure = (measure or "counts").lower()
     return f"{_amount(middle)} {measure}{'s' * measure.endswith(('cycle', 'hour'))} ({ends})"
 
@@ -89,8 +93,8 @@ def pace(per_day: float | None) -> str:
     """How fast the health index moves, as `health.growth` gives it."""
     if not per_day:
         return "too early to tell" if per_day is None else "no clear trend"
-    size, period = (per_day, "a day") if abs(per_day) < 24 else (per_day / 24, "an hour")
-    return f"index {'up' if per_day > 0 else 'down'} {number(abs(size), 2)} {period}"
+    size, period = (per_day, "a\xa0day") if abs(per_day) < 24 else (per_day / 24, "an\xa0hour")
+    return f"index {'up' if per_day > 0 else 'down'} {number(abs(size), 2)}\xa0{period}"
 
 
 def _amount(value: float) -> str:

@@ -60,7 +60,7 @@ def test_from_the_plant_to_a_finding_that_is_learnt(console, tab):
     spectrum.scroll_into_view_if_needed()
     expect(last_label).to_have_text(re.compile(r"^1[56]$"))
     spectrum.get_by_role("button", name="Zoom in").click()
-    expect(last_label).to_have_text(re.compile(r"^8"))
+    expect(last_label).to_have_text(re.compile(r"^[78]"))
 
     tab.get_by_role("link", name="Alerts").click()
     tab.get_by_role("link", name="P 3").click()

@@ -57,8 +57,16 @@ def test_against_cycles_a_mark_stands_at_the_first_reading_after_it():
     marks = [Mark(START.replace(hour=23, minute=30), "overhaul")]
     timeline = hourly(4, count=np.array([10.0, 20, 30, 40]), counted="cycle", marks=marks)
     chart = trend_chart("EGT", timeline, [Line("", np.arange(4.0))], 100, limits=[Limit(9, "limit 9")])
-    assert data(chart, "rule") == [[{"x": 30, "tip": "overhaul"}], [{"y": 9, "text": "limit 9"}]]
+    assert data(chart, "rule") == [[{"x": 30, "tip": "overhaul", "side": 8}], [{"y": 9, "text": "limit 9"}]]
     assert {"cycle", "overhaul", "limit 9"} <= set(texts(chart))
+
+
+def test_late_marks_are_joined_at_the_edge_and_say_their_dates():
+    marks = [Mark(START.replace(year=2030), "alert"), Mark(START.replace(year=2031), "overhaul")]
+    timeline = hourly(101, marks=marks)
+    (mark,) = timeline.marked()
+    assert mark["tip"] == "alert 2030-03-02, overhaul 2031-03-02"
+    assert mark["x"] - timeline.at(np.array([100]))[0] == 4 * 3_600_000
 
 
 @pytest.mark.parametrize(("in_orders", "line", "baseline", "shaft"), [(False, 175, 140, 25), (True, 7, 7, 1)])

@@ -30,7 +30,8 @@ from pumpflow.store.files import open_table, read_table
 from pumpflow.store.fleet import FleetStore, UnitFiles
 
 Marks = Mapping[str, Sequence[Mark]]
-_LINE = ["identity", "time", "dated", "point", "level", "verdict", "best_match", "confidence", "health_index"]
+_BATCH = 8192
+_LINE = ["time", "dated", "point", "level", "verdict", "best_match", "confidence", "health_index"]
 
 
 def marks_of(survey: Survey) -> Marks:
@@ -122,24 +123,25 @@ class UnitHistory:
         return dict(zip(names, schema.names[len(schema) - len(names) :], strict=True))
 
     def values(self, path: Path, position: int) -> dict[str, float | None]:
-        """One reading's sensors, measures or deviations. Only the part of the file that holds them is read."""
-        columns, identity = self.value_columns(path), self.identity[position]
-        with open_table(path) as table:
-            for group in reversed(range(table.num_row_groups)):
-                for row in np.flatnonzero(
-                    table.read_row_group(group, ["identity"])[0].to_numpy() == identity
-                ):
-                    found = table.read_row_group(group, list(columns.values()))
-                    return {name: found[column][row].as_py() for name, column in columns.items()}
-        return {}
+        """One reading's sensors, measures or deviations."""
+        columns = self.value_columns(path)
+        (row,) = self.rows(path, [position], list(columns.values()))
+        return {name: row[column] for name, column in columns.items()}
 
-    def details(self, positions: Sequence[int], columns: Sequence[str]) -> list[dict[str, Any]]:
-        """Those readings' rows of the diagnoses."""
-        table = self.beside(self.files.diagnoses, [name for name in columns if name != "identity"])
-        return [table.slice(position, 1).to_pylist()[0] for position in positions]
+    def rows(self, path: Path, positions: Sequence[int], columns: Sequence[str]) -> list[dict[str, Any]]:
+        """A few readings' rows of one of the unit's tables. It is streamed, since its texts may fill a gigabyte."""
+        wanted, found = self.identity[list(positions)].tolist(), {}
+        with open_table(path) as table:
+            for batch in table.iter_batches(_BATCH, columns=["identity", *columns], use_threads=False):
+                for place in np.flatnonzero(np.isin(batch["identity"].to_numpy(), wanted)):
+                    (row,) = batch.slice(place, 1).to_pylist()
+                    found[row["identity"]] = row
+        if found.keys() != set(wanted):
+            raise PumpflowError(f"{self.standing.unit} is being judged again; try once more in a moment")
+        return [found[identity] for identity in wanted]
 
     def lines(self, positions: Sequence[int]) -> list[ReadingLine]:
-        rows = self.details(positions, [*_LINE, "file", "row"])
+        rows = self.rows(self.files.diagnoses, positions, [*_LINE, "file", "row"])
         where = places(self.store, self.standing.unit, [(row.pop("file"), row.pop("row")) for row in rows])
         for row in rows:
             if not row.pop("dated"):

@@ -50,7 +50,9 @@ class Reading:
     def stored(self) -> dict[str, Any]:
         """What the diagnoses and the baselines hold besides its line."""
         history = self.history
-        (row,) = history.details([self.position], ["time", "evidence", "symptoms", "nearest", "model"])
+        (row,) = history.rows(
+            history.files.diagnoses, [self.position], ["time", "evidence", "symptoms", "nearest", "model"]
+        )
         return row | {
             "label": history.beside(history.files.baselines, ["label"])["label"][self.position].as_py()
         }

@@ -148,7 +148,7 @@ class Trends:
         table = history.beside(history.files.baselines, [column, "departed"])
         values, departed = table[column].to_numpy(), tables.to_numpy(table["departed"].fill_null(True))
         calm = values[(history.levels == Level.OK) & ~departed & ~np.isnan(values)]
-        caption, lines = "0 is its baseline in the same conditions.", []
+        caption, lines = "Smoothed; 0 is its baseline in the same conditions.", []
         if len(calm):
             caption += " Grey is its range while the unit was ok."
         for margin in history.standing.margins:
