@@ -1,12 +1,13 @@
 """The charts of a unit's history. `points` is about how many points a line may have."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 
 import numpy as np
 
-from pumpflow.arrays import Floats, Integers
+from pumpflow.arrays import Flags, Floats, Integers
 from pumpflow.health.judge import Level
 from pumpflow.report.charts import (
     BLUE,
@@ -44,6 +45,7 @@ _TIME_FORMATS = {
 }
 _TIME_FORMATS |= dict.fromkeys(("month", "quarter", "year"), "%b %Y")
 _MOST_DOTS = 60
+_LONGEST_BRIDGE = 0.01
 _MOST_NAMED_MARKS = 8
 _MARK_ROOM = 0.04
 """The share of the x axis that the name of a mark needs."""
@@ -119,6 +121,13 @@ class Line:
     name: str
     values: Floats
     """One for each reading of the timeline, and NaN where it has none."""
+    own: Flags | bool = True
+    """Which readings are of its point."""
+
+    def pieces(self, kept: Integers) -> Integers:
+        """Numbers the kept values by the piece of line that each is on. A long run of unknown values parts two."""
+        unknown = np.cumsum(self.own & np.isnan(self.values))[kept]
+        return np.cumsum(np.diff(unknown, prepend=0) > max(_LONGEST_BRIDGE * len(self.values), 2))
 
 
 @dataclass(frozen=True)
@@ -135,7 +144,7 @@ def health_chart(timeline: Timeline, indices: Sequence[Line], levels: Integers, 
         y["axis"] |= {"values": [factor * 10**power for power in range(9) for factor in (1, 3)]}
     else:
         floor, y = 0, quantity("y", domain=[0, 1.2 * max(float(top), 1.2)], nice=False)
-    lines = [Line(line.name, np.maximum(line.values, floor)) for line in indices]
+    lines = [replace(line, values=np.maximum(line.values, floor)) for line in indices]
     layers = _over_time(timeline, lines, y, (floor, 1), points)
     caption = "Grey is healthy: 1 is the edge of the healthy range. The strip on top is the unit's level."
     return Chart("Health index", [*layers, _level_strip(timeline, levels, points)], caption, height=190)
@@ -172,16 +181,20 @@ def _over_time(
         kept = outline(line.values, max(points // len(lines), 50))
         values, links = line.values[kept], timeline.identity[kept].astype(str)
         tips = timeline.tips(kept, values)
-        data += rows(x=timeline.at(kept), y=values, name=line.name, link=links, tip=tips)
+        data += rows(
+            x=timeline.at(kept), y=values, name=line.name, piece=line.pieces(kept), link=links, tip=tips
+        )
     if not data:
         ends = rows(x=timeline.at(np.array([0, -1])), text=["It has no value yet.", ""])
         return [layer({"type": "text", "align": "left", "color": QUIET}, ends, x=x, text={"field": "text"})]
     names = [line.name for line in lines]
     colour = named(names, COLOURS) if len(lines) > 1 else {"value": BLUE}
-    drawn = [{key: row[key] for key in ("x", "y", "name")} for row in data]
-    layers = [layer("line", drawn, x=x, y=y, color=colour)]
-    if len(data) <= _MOST_DOTS * len(lines):
-        layers.append(layer({"type": "circle", "size": 18, "opacity": 1}, drawn, x=x, y=y, color=colour))
+    drawn = [{key: row[key] for key in ("x", "y", "name", "piece")} for row in data]
+    layers = [layer("line", drawn, x=x, y=y, color=colour, detail={"field": "piece"})]
+    # A piece of one value has no length, and would not show without its dot.
+    sizes = Counter((row["name"], row["piece"]) for row in drawn)
+    if dots := [row for row in drawn if sizes[row["name"], row["piece"]] <= _MOST_DOTS]:
+        layers.append(layer({"type": "circle", "size": 18, "opacity": 1}, dots, x=x, y=y, color=colour))
     if healthy:
         band = [{"y": float(healthy[0]), "y2": float(healthy[1])}]
         # It comes after the line, since the first layer carries the zoom. So it must let the line show through.

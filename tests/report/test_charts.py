@@ -47,6 +47,13 @@ def test_one_alarm_among_many_readings_stays_in_the_line_and_in_the_strip():
     assert [row["name"] for row in strip] == ["ok", "alarm", "ok"]
 
 
+def test_a_line_breaks_where_nothing_is_known_and_a_lone_value_still_shows():
+    values = np.r_[np.zeros(100), np.nan, np.zeros(100), np.full(20, np.nan), 9]
+    chart = trend_chart("EGT", hourly(len(values)), [Line("", values)], 400)
+    assert [row["piece"] for row in data(chart, "line")[0]] == [0] * 200 + [1]
+    assert [row["y"] for row in data(chart, "circle")[0]] == [9]
+
+
 def test_times_are_on_the_fleets_clock():
     chart = trend_chart("EGT", hourly(4), [Line("", np.arange(4.0))], 100)
     assert {"07:00", "10:00"} <= set(texts(chart))

@@ -177,7 +177,11 @@ class Trends:
     def _lines(self, channels: dict[str, Floats]) -> Sequence[Line]:
         """A line for each point and channel, as far as there are colours. The accused come first."""
         lines = [
-            Line(", ".join(filter(None, [point, channel])), np.where(here, values, np.nan)[self.shown])
+            Line(
+                ", ".join(filter(None, [point, channel])),
+                np.where(here, values, np.nan)[self.shown],
+                here[self.shown],
+            )
             for point, here in self.history.points.items()
             for channel, values in channels.items()
         ]
