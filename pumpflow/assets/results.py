@@ -24,7 +24,7 @@ from pumpflow.store.notices import notices
 if TYPE_CHECKING:
     from pumpflow.pipeline.diagnose.baselines import Updated
 
-PICTURE_POINTS = 160  # Dagster keeps a picture for every ingest, so each must be small
+PICTURE_POINTS = 120  # Dagster keeps a picture for every ingest, so each must be small
 MOST_INCOMPLETENESS = 1e-4  # float32 rounding stays a hundred times below this
 
 

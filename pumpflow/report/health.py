@@ -17,7 +17,7 @@ from pumpflow.report.pages import render
 from pumpflow.report.words import is_known
 
 MOST_DRAWN = 12
-"""How many units get charts. Each takes a fifth of a second and 150 kB, and the console draws any unit."""
+"""How many units get charts. Drawing more would slow a run down, and the console draws any unit."""
 
 _COLUMNS = (
     *("unit", "level", "verdict", "confidence", "since", "agreeing", "readings", "latest", "last_seen"),

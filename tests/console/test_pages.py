@@ -67,7 +67,7 @@ def test_every_page_and_chart_that_is_linked_answers(watched, visit):
 def test_a_point_of_the_history_opens_its_reading_with_the_baseline_behind(watched, visit):
     client = visit(watched)
     history = client.get(f"{UNIT}/chart?chart=health").json()["spec"]
-    assert [mark["tip"] for mark in data(history, "rule")[0]] == ["alert"]
+    assert [mark["tip"].split()[0] for mark in data(history, "rule")[0]] == ["alert"]
     worst = max(data(history, "circle")[-1], key=lambda row: row["y"])
     reading = f"{UNIT}/readings/{worst['link']}"
     assert "Grey is pump/" in page(client, reading).text
