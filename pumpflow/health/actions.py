@@ -32,4 +32,8 @@ def action(level: str, fault: str | None, own: Mapping[str, str]) -> str:
     if level not in ("alarm", "inspect") or not fault or fault not in actions:
         return actions[level]
     is_ours = actions[fault] is ACTIONS.get(fault)
-    return f"{actions[level]} {actions[fault]}" if level == "alarm" and is_ours else actions[fault]
+    return (
+        f"{actions[level]} {actions[fault]}"
+        if level == "alarm" and is_ours and fault != "sensor"
+        else actions[fault]
+    )

@@ -181,6 +181,11 @@ class UnitFiles:
         return self._record / "units" / self.name
 
     @property
+    def archive(self) -> Path:
+        """The rows of its archived recordings. They lie apart from the journal, which every plan lists."""
+        return self._record / "archive" / self.name
+
+    @property
     def imfs(self) -> Path:
         return self._derived / "imfs" / self.name
 

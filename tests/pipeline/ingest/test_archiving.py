@@ -9,7 +9,7 @@ import pytest
 import pumpflow
 from pumpflow.errors import PumpflowError
 from pumpflow.pipeline.ingest import tasks
-from pumpflow.store.listing import File
+from pumpflow.store.stamps import File
 from tests.plant import UNITS, WARNED, assert_same_results, snapshots
 
 
@@ -76,7 +76,7 @@ def test_an_alarm_on_archived_recordings_outlives_a_change_of_features(trained):
 def test_a_damaged_archive_is_named_and_stops_only_its_unit(trained):
     archive(trained, "P-1/*1.wav")
     trained.update()
-    path = next(trained.store.unit("P-1").journal.rglob("measures.parquet"))
+    path = next(trained.store.unit("P-1").archive.rglob("measures.parquet"))
     path.write_bytes(b"damaged")
     shutil.rmtree(trained.store.derived)
     result = trained.invoke("run")
