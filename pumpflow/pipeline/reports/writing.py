@@ -26,7 +26,6 @@ from pumpflow.settings.base import NORMAL
 from pumpflow.store import models
 from pumpflow.store.files import Document, read_document, read_table, write_bytes, write_document
 from pumpflow.store.fleet import FleetStore
-from pumpflow.store.health import Diagnosed
 from pumpflow.store.models import Card
 from pumpflow.store.stamps import stamp_of
 
