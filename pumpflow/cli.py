@@ -35,6 +35,7 @@ for command in (
     alerts.notify,
     models.models,
     models.promote,
+    project.serve,
     project.ui,
 ):
     app.command(command.__name__.rstrip("_"))(command)
