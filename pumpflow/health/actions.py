@@ -1,6 +1,6 @@
 """What to do about a unit, by its fault and its level."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from pumpflow.readers.matching import fold
 
@@ -26,10 +26,11 @@ ACTIONS = {
 }
 
 
-def action(level: str, fault: str | None, own: Mapping[str, str]) -> str:
-    """`own` holds the user's actions by label, fault or level, which replace ours."""
+def action(level: str, faults: Iterable[str | None], own: Mapping[str, str]) -> str:
+    """For the first fault that has one. `own` holds the user's by label, fault or level, which replace ours."""
     actions = ACTIONS | {fold(name): text for name, text in own.items()}
-    if level not in ("alarm", "inspect") or not fault or fault not in actions:
+    fault = next((fault for fault in faults if fault in actions), None)
+    if level not in ("alarm", "inspect") or not fault:
         return actions[level]
     is_ours = actions[fault] is ACTIONS.get(fault)
     return (

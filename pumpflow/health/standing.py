@@ -103,9 +103,7 @@ class Standing(_Frozen):
         """As it reads at a later time, by when the unit may have fallen silent; with what to do about it."""
         silent = self.silent_from is not None and now > self.silent_from
         found = self.without_data(self.reason or self._silence()) if silent else self
-        advice = action(
-            found.level, next((s.fault for s in found.symptoms if s.fault), None), fleet.settings.actions
-        )
+        advice = action(found.level, [each.fault for each in found.symptoms], fleet.settings.actions)
         return found.changed(silent=silent, action=advice)
 
     def _silence(self) -> str:

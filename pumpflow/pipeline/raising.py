@@ -104,7 +104,7 @@ class _Look:
             "level": level,
             "symptoms": tuple(replace(each, point=mark.point) for each in symptoms),
             "reason": "the unit has since recovered",
-            "action": action(level, symptoms[0].fault, fleet.settings.actions),
+            "action": action(level, [each.fault for each in symptoms], fleet.settings.actions),
             "since": mark.time,
         }
         return Grounds.of(unit.model_copy(update=then))
@@ -117,7 +117,7 @@ class _Look:
             return None
         level, fleet = str(Level.NO_DATA), self.survey.store.fleet
         point = next((name for name, own in unit.points.items() if own == level), "")
-        return Grounds(level, point, None, unit.reason, action(level, None, fleet.settings.actions), heard)
+        return Grounds(level, point, None, unit.reason, action(level, (), fleet.settings.actions), heard)
 
     @cached_property
     def _alerts(self) -> dict[str, list[Alert]]:

@@ -3,6 +3,7 @@
 The bands lie at fixed frequencies, so recordings from loggers of different rates can be compared.
 """
 
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -69,8 +70,7 @@ def window_levels(windows: Floats, rate_hz: float) -> NDArray[np.float32]:
     kurtosis and the crest factor of a constant window.
     """
     count, samples = windows.shape
-    taper = np.hanning(samples + 1)[:-1].astype(np.float32)
-    bands = _band_weights(taper, rate_hz)
+    taper, bands = _weights(samples, rate_hz)
     levels = np.empty((count, len(NAMES)), np.float32)
     step = max(1, _BLOCK_SAMPLES // samples)
     for start in range(0, count, step):
@@ -97,14 +97,16 @@ def pooled(levels: Floats, starts: Integers) -> NDArray[np.float32]:
     return readings.astype(np.float32)
 
 
-def _band_weights(taper: Floats, rate_hz: float) -> Floats:
-    """The (lines, bands) matrix that turns a tapered window's power spectrum into each band's mean square."""
+@lru_cache(4)
+def _weights(samples: int, rate_hz: float) -> tuple[Floats, Floats]:
+    """A taper, and the (lines, bands) matrix that turns the power spectrum into each band's mean square."""
+    taper = np.hanning(samples + 1)[:-1].astype(np.float32)
     spacing = rate_hz / len(taper)
     lines = np.arange(len(taper) // 2 + 1)[:, None] * spacing
     low, high = np.array(list(BANDS_HZ.values())).T
     weights = ((lines >= low) & (lines < high)) * 2 / (len(taper) * max(float(taper @ taper), 1))
     weights[:, (high > rate_hz / 2) | (high - low < _FEWEST_LINES * spacing)] = np.nan
-    return weights.astype(np.float32)
+    return taper, weights.astype(np.float32)
 
 
 def _measure(windows: Floats, taper: Floats, bands: Floats) -> Floats:

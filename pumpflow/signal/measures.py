@@ -143,8 +143,8 @@ def _levels(channel: Recording, layout: Layout, window_s: float) -> tuple[Floats
         if any(counted):
             found.append(levels.window_levels(windows.values[counted, 0], layout.rate_hz or 0))
         problems.append(windows.problems)
-    pooled = levels.pooled(np.concatenate(found), np.zeros(1, np.intp))[0] if found else None
-    return np.full(len(levels.NAMES), np.nan) if pooled is None else pooled, np.concatenate(problems)
+    rows = np.concatenate(found) if found else np.full((1, len(levels.NAMES)), np.nan)
+    return (levels.pooled(rows, np.zeros(1, np.intp)) if len(rows) > 1 else rows)[0], np.concatenate(problems)
 
 
 def _trouble(problems: Texts) -> str:

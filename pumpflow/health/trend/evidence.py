@@ -14,7 +14,7 @@ class Course(Enum):
 
     NEW = "not yet confirmed"
     RISING = "still rising"
-    STEADY = "not growing at present"
+    STEADY = "not growing fast"
     HELD = "not yet shown to have recovered"
 
 

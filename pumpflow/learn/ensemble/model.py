@@ -18,10 +18,11 @@ from pumpflow.learn.ensemble.verdicts import Verdicts
 from pumpflow.learn.ensemble.views import Member
 from pumpflow.learn.estimators.fitted import softmax
 from pumpflow.learn.estimators.kernels import chunks
+from pumpflow.learn.threads import in_threads
 from pumpflow.settings.base import NORMAL, UNKNOWN
 from pumpflow.signal.features.groups import RPM, in_orders
 
-_CHUNK_VALUES = 2**20
+_CHUNK_VALUES = 2**17
 _BURST, _BURST_SHARE = 2, 0.05
 """A waveform is not healthy if 5 % of its windows lie twice as far out as the edge of the healthy range."""
 _UNLIKELY = 1e-3
@@ -114,11 +115,10 @@ class Model:
         cuts = np.unique(
             first[np.searchsorted(first, np.arange(0, first[-1] + 1, _CHUNK_VALUES // len(self.names)))]
         )
-        parts = [
-            self._judge(self._select(readings.take(slice(*part))), in_words)
-            for part in pairwise([*cuts, None])
-        ]
-        return Verdicts.joined(parts)
+        parts = [slice(*part) for part in pairwise([*cuts, None])]
+        return Verdicts.joined(
+            in_threads(lambda part: self._judge(self._select(readings.take(part)), in_words), parts)
+        )
 
     def lone_sensors(self, x: Floats, margin: float) -> Integers:
         """For each row of inputs, the one sensor without which the row would pass as healthy; or -1."""

@@ -1,7 +1,10 @@
 """How well a recipe does on readings that neither training nor selection saw."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +21,7 @@ from pumpflow.learn.evaluation.comparisons import baseline_matches, fold_study, 
 from pumpflow.learn.evaluation.scoring import chance, interval, macro_f1
 from pumpflow.learn.evaluation.studies import Study
 from pumpflow.learn.splitting import BLOCKS, LEVELS, NOTHING, UNITS, Folds, encode, make_folds
+from pumpflow.learn.threads import in_threads
 from pumpflow.settings.base import NORMAL, UNKNOWN
 from pumpflow.settings.learning import Recipe
 
@@ -94,48 +98,63 @@ def evaluate(
     folds = make_folds(readings)
     compared = comparisons and len(classes) > 1
 
-    is_condition = condition_columns(readings.names, recipe.conditions)
-    first, verdicts, paper, baseline, studied = [], [], [], [], None
-    for train_rows, test_rows in folds:
-        train, test = readings.take(train_rows), readings.take(test_rows)
-        if not learnable(train) or np.isnan(train.values[:, is_condition]).all(axis=0).any():
-            continue
-        model = fit_model(train, recipe, fit_projection(train, recipe))
-        first.append(test_rows[test.starts()])
-        verdicts.append(model.diagnose(test, in_words=False))
-        if compared:
-            train, test = without_holes(train, test, recipe)
-        if compared and len(model.classes) == 1:
-            paper.append(verdicts[-1].best_match)
-            baseline.append(verdicts[-1].best_match)
-        elif compared:
-            papers = Recipe(recipe="paper", conditions=recipe.conditions)
-            paper.append(verdicts[-1].best_match if recipe == papers else paper_matches(train, test, papers))
-            baseline.append(baseline_matches(train, test, recipe))
-            studied = studied or fold_study(train, test, papers)
+    tried = in_threads(lambda fold: _try(readings, recipe, compared, *fold), list(folds))
+    trials = [trial for trial in tried if trial]
 
-    level = folds.level[folds.level < NOTHING].max() if first else NOTHING
+    level = folds.level[folds.level < NOTHING].max() if trials else NOTHING
     evaluation = Evaluation(
         classes=classes,
-        held_out=LEVELS[level] if first else None,
-        split=_split_in_words(folds, classes, len(first)),
+        held_out=LEVELS[level] if trials else None,
+        split=_split_in_words(folds, classes, len(trials)),
         cannot_show=_CANNOT_SHOW[level],
         warnings=_warnings(readings, recipe, folds, from_baselines),
         features=projections.used if projections else (),
         chosen=projections.chosen if projections and compared else (),
     )
-    if not first:
+    if not trials:
         return evaluation
-    rows = np.concatenate(first)
+    rows = np.concatenate([trial.first for trial in trials])
     truth = readings.label[rows]
-    evaluation = _scored(evaluation, truth, Verdicts.joined(verdicts), folds.group[rows])
+    evaluation = _scored(
+        evaluation, truth, Verdicts.joined([trial.verdicts for trial in trials]), folds.group[rows]
+    )
     if evaluation.score is None or not compared:
         return evaluation
     return replace(
         evaluation,
-        paper_score=macro_f1(truth, np.concatenate(paper)),
-        baseline_score=macro_f1(truth, np.concatenate(baseline)),
-        study=studied,
+        paper_score=macro_f1(truth, np.concatenate([trial.paper for trial in trials])),
+        baseline_score=macro_f1(truth, np.concatenate([trial.baseline for trial in trials])),
+        study=next(filter(None, (trial.study() for trial in trials)), None),
+    )
+
+
+class _Trial(NamedTuple):
+    """One fold's answers on its held-out readings."""
+
+    first: Integers
+    """Each reading's first row."""
+    verdicts: Verdicts
+    paper: Texts
+    baseline: Texts
+    study: Callable[[], Study | None] = lambda: None
+
+
+def _try(
+    readings: Dataset, recipe: Recipe, compared: bool, train_rows: Integers, test_rows: Integers
+) -> _Trial | None:
+    train, test = readings.take(train_rows), readings.take(test_rows)
+    is_condition = condition_columns(readings.names, recipe.conditions)
+    if not learnable(train) or np.isnan(train.values[:, is_condition]).all(axis=0).any():
+        return None
+    model = fit_model(train, recipe, fit_projection(train, recipe))
+    first, found = test_rows[test.starts()], model.diagnose(test, in_words=False)
+    if not compared or len(model.classes) == 1:
+        return _Trial(first, found, found.best_match, found.best_match)
+    train, test = without_holes(train, test, recipe)
+    papers = Recipe(recipe="paper", conditions=recipe.conditions)
+    paper = found.best_match if recipe == papers else paper_matches(train, test, papers)
+    return _Trial(
+        first, found, paper, baseline_matches(train, test, recipe), partial(fold_study, train, test, papers)
     )
 
 

@@ -28,7 +28,7 @@ def test_a_fault_is_described_dated_and_not_learnt():
     assert trend.departed.tolist() == (~trend.in_baseline).tolist() == [False] * 20 + [True] * 40
     symptom = first_symptom(trend)
     assert symptom.text.startswith("1 to 1.4 kHz up 1")
-    assert symptom.text.endswith("not growing at present")
+    assert symptom.text.endswith("not growing fast")
     assert position(series, symptom.since) == 20
 
 
