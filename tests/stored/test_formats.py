@@ -1,5 +1,6 @@
 """What a release has stored opens in every later one. The archives hold simulated projects; never remake them."""
 
+import json
 import shutil
 from itertools import count
 from pathlib import Path
@@ -87,6 +88,32 @@ def test_a_migration_that_is_killed_at_any_write_can_be_run_again(tmp_path, monk
     assert kills > 5
     assert_whole(plant, before)
     assert len(list(plant.folder.glob("store/**/imfs/*/*.parquet"))) == imfs
+
+
+def assert_as_said(plant, said):
+    """`said` holds what each command printed when the store was written."""
+    for command, keys in {
+        ("status",): ["unit", "level", "verdict", "recordings", "archived"],
+        ("history",): ["unit", "file", "row", "time", "verdict", "recording"],
+        ("alerts", "--all"): ["id", "unit", "state", "found", "who", "note"],
+        ("models",): ["version", "serving", "score"],
+    }.items():
+        now, then = (
+            sorted([line[key] for key in keys] for line in lines)
+            for lines in (plant.lines(*command), said[command[0]])
+        )
+        assert now == then
+
+
+@pytest.mark.parametrize("kind", ["vibration", "snapshot"])
+def test_format_2_opens_whole_and_its_record_is_enough(kind, tmp_path):
+    """It has an archived and a forgotten recording, a renamed unit, an event, and two alerts with entries."""
+    plant = unpacked(2, kind, tmp_path)
+    said = json.loads((plant.folder / "said.json").read_text())
+    assert_as_said(plant, said)
+    shutil.rmtree(plant.store.derived)
+    plant.update()
+    assert_as_said(plant, said)
 
 
 def test_a_later_format_is_refused(format_1):
