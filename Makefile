@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo test test-services bench accuracy lint
 
-demo: .venv/installed  ## Simulate two fleets, run the main job, and print the results
+demo: .venv/installed  ## Simulate a plant, run its jobs, and print the results
 	$(BIN)/pumpflow demo
 
 test: lint  ## Lint, types and tests

@@ -23,7 +23,10 @@ MANY_FAULTS = 6
 
 def ask(*arguments: object) -> str:
     command = [sys.executable, "-m", "pumpflow", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return done.stdout
 
 
 def table(*arguments: object) -> pd.DataFrame:
@@ -51,7 +54,7 @@ def labelled(case: Path) -> Iterator[str]:
     for recipe in ("auto", "paper"):
         with copy_of(case / "train") as project:
             settings = project / "pumpflow.toml"
-            settings.write_text(f'{settings.read_text()}recipe = "{recipe}"\n')
+            settings.write_text(settings.read_text().replace("\nkind", f'\nrecipe = "{recipe}"\nkind'))
             ask("run", project)
             both = diagnosed(case, project)
         score = f1_score(both.label, both.best_match.astype(str), average="macro")
