@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import pumpflow
 from pumpflow.cli import app
-from pumpflow.settings.project import FleetSettings, ProjectSettings
+from pumpflow.settings.keys import FleetSettings, ProjectSettings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -36,7 +36,8 @@ def inspect(
     """Say how files would be read: channels, units, rate, time, speed, what is skipped, and quality."""
     from dataclasses import asdict
 
-    from pumpflow.settings.project import FleetSettings, load_project, locate
+    from pumpflow.settings.keys import FleetSettings
+    from pumpflow.settings.project import load_project, locate
     from pumpflow.signal.inspection import inspect_file
 
     if fleet and project is None:

@@ -100,7 +100,7 @@ def status(
 
 
 def _row(unit: "Standing", zone: ZoneInfo) -> list[object]:
-    notes = [f"{each.point}: {each.text}" if each.point else each.text for each in unit.symptoms[:1]]
+    notes = [f"{each.point}: {each.text}".removeprefix(": ").partition("; ")[0] for each in unit.symptoms[:1]]
     notes += [unit.reason] * bool(unit.reason)
     notes += [f"latest reading: {unit.latest}"] * (unit.latest != unit.verdict and not unit.reason)
     if unit.silent and unit.last_seen:

@@ -5,7 +5,8 @@ from typing import Literal, Self
 
 from pumpflow.digest import digest
 from pumpflow.settings.base import TRAITS, Kind, Settings, Traits
-from pumpflow.settings.project import EEMDOptions, Fleet
+from pumpflow.settings.keys import EEMDOptions
+from pumpflow.settings.project import Fleet
 from pumpflow.settings.reading import Layout, ReadOptions
 
 

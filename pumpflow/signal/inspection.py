@@ -15,8 +15,8 @@ from pumpflow.readers.files import read
 from pumpflow.readers.names import time_in_name
 from pumpflow.readers.recording import Recording
 from pumpflow.settings.base import Kind
+from pumpflow.settings.keys import EEMDOptions
 from pumpflow.settings.machine import Machine
-from pumpflow.settings.project import EEMDOptions
 from pumpflow.settings.reading import Layout, ReadOptions
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.layout import NO_RATE

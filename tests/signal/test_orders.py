@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from pumpflow.settings.keys import EEMDOptions
 from pumpflow.settings.machine import Machine
-from pumpflow.settings.project import EEMDOptions
 from pumpflow.settings.reading import Layout, ReadOptions
 from pumpflow.settings.spec import Spec
 from pumpflow.signal.features.groups import in_orders, in_words
