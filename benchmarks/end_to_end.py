@@ -49,7 +49,7 @@ def run() -> Iterator[Figure]:
         shutil.rmtree(project / "engines")
         ours = command("run", project, "--fleet", "pumps").seconds
         verdicts = pumpflow.read_diagnoses(project, "pumps").set_index(["unit", "file"]).best_match
-        known = pd.read_parquet(project / "store/fleets/pumps/models/v1/trained_on.parquet")
+        known = pd.read_parquet(project / "store/record/pumps/models/v1/trained_on.parquet")
         train = [project / "pumps" / unit / file for unit, file in zip(known.unit, known.file, strict=True)]
         test, said = [project.joinpath("pumps", *place) for place in truths], []
         theirs = best_of(lambda: said.extend(script(train, list(known.label), test)), repeats=1)

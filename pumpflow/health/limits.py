@@ -48,6 +48,8 @@ def testify(
     for series, measure, channel in zip(np.asarray(values).T, measures, channels, strict=True):
         if not (column := _column(measure, channel, by_key, severity_class)):
             continue
+        if measure == VELOCITY and np.isnan(series).all():
+            continue
         known = np.isfinite(series)
         series = np.where(known, series, np.nan)
         incomplete |= ~known & (np.logical_or.accumulate(known) if measure == VELOCITY else True)
@@ -114,7 +116,7 @@ def _keys(measure: str, channel: str) -> list[str]:
 def _column(
     measure: str, channel: str, by_key: Mapping[str, Limit], severity_class: SeverityClass
 ) -> _Column | None:
-    limit = next((by_key[key] for key in _keys(measure, channel) if key in by_key), None)
+    limit = next((by_key[key] for key in _keys(measure, channel) if key in by_key), None) if by_key else None
     if limit is None:
         zones = _Column(measure, channel, -np.inf, -np.inf, *zone_limit(severity_class), severity_class)
         return zones if measure == VELOCITY else None

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from pumpflow.errors import PumpflowError
 from pumpflow.readers import limits
-from pumpflow.readers.formats.text import decode
 from pumpflow.readers.tabular.cells import MISSING
 from pumpflow.readers.tabular.columns import words
 from pumpflow.readers.time import times
@@ -57,6 +56,8 @@ class Row:
 
 def read_rows(path: Path, form: Form, options: ReadOptions) -> tuple[list[Row], ReadOptions]:
     """A table's rows, and the options with the order of day and month that its dates show."""
+    from pumpflow.readers.formats.text import decode  # a verdict on a WAV file need not load it
+
     with path.open("rb") as file:
         data = file.read(limits.LABELS_BYTES + 1)
     if len(data) > limits.LABELS_BYTES:
