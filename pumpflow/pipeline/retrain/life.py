@@ -1,5 +1,7 @@
 """The fleet's model of remaining life, which is learnt from the failures in events.csv."""
 
+from threadpoolctl import threadpool_limits
+
 from pumpflow.errors import PumpflowError
 from pumpflow.health.outlook import life_of, spans
 from pumpflow.learn.life.model import LifeModel
@@ -60,4 +62,5 @@ def _fit(survey: Survey) -> LifeModel | None:
             stopped = to_numpy(current_baselines(survey, entered, unit, loaded)[0]["stopped"])
             own = spans(loaded.readings, stopped, entered.events.get(name, ()))
             lives += [life_of(loaded.readings, span, names, fleet, name) for span in own]
-    return fit_life(lives, names, fleet.recipe.conditions)
+    with threadpool_limits(1):  # its small matrices take six times as long in threads, on a busy machine
+        return fit_life(lives, names, fleet.recipe.conditions)
