@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 .PHONY: demo test test-services bench accuracy lint
 
@@ -7,10 +8,10 @@ demo: .venv/installed  ## Simulate a plant, run its jobs, and print the results
 	$(BIN)/pumpflow demo
 
 test: lint  ## Lint, types and tests
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(PYTEST)
 
 test-services: .venv/installed  ## The tests that need PostgreSQL and Chromium on the machine
-	$(BIN)/pytest -q -n 2 --dist worksteal -m services
+	$(PYTEST) -m services
 
 bench: .venv/installed  ## Every speed and memory figure, beside its peer; run nothing else meanwhile
 	$(BIN)/python -m benchmarks $(ONLY)
